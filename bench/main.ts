@@ -1,0 +1,29 @@
+// npm run bench -- [--scale X] [SUITE...]
+import { availableParallelism, cpus } from 'node:os';
+import { Argument, Command, InvalidArgumentError } from 'commander';
+import { relay } from './relay.ts';
+import { formatTable, type Row } from './table.ts';
+
+/** A suite measures ours and its baselines in one run, and stops everything that it started. */
+type Suite = (options: { scale: number }) => Promise<Row[]>;
+
+const suites: Record<string, Suite> = { relay };
+
+function parseScale(text: string): number {
+  const scale = Number(text);
+  if (!Number.isFinite(scale) || scale <= 0) throw new InvalidArgumentError('It must be a positive number.');
+  return scale;
+}
+
+const command = new Command('npm run bench --')
+  .addArgument(new Argument('[suite...]', 'the suites to run; all by default').choices(Object.keys(suites)))
+  .option('--scale <factor>', 'multiply the size of the workloads', parseScale, 1)
+  .parse();
+const { scale } = command.opts<{ scale: number }>();
+
+const rows: Row[] = [];
+for (const [name, suite] of Object.entries(suites)) {
+  if (command.args.length === 0 || command.args.includes(name)) rows.push(...(await suite({ scale })));
+}
+console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}, scale ${scale}\n`);
+console.log(formatTable(rows));
