@@ -1,0 +1,44 @@
+import * as z from 'zod';
+import type { Dialect } from './dialect.ts';
+import type { Conversation } from './script.ts';
+
+const part = z.object({
+  text: z.string().default(''),
+  functionResponse: z.object({ response: z.looseObject({ output: z.string().optional() }) }).optional(),
+});
+
+const request = z.object({
+  tools: z.array(z.object({ functionDeclarations: z.array(z.object({ name: z.string() })).default([]) })).default([]),
+  contents: z.array(z.object({ role: z.string().optional(), parts: z.array(part) })),
+});
+
+export const gemini: Dialect = {
+  path: /:(generateContent|streamGenerateContent)$/,
+
+  read(body) {
+    const { tools, contents } = request.parse(body);
+    return {
+      tools: tools.flatMap((group) => group.functionDeclarations),
+      entries: contents.flatMap(({ role, parts }) => (role === 'user' ? parts.map(entryOf) : [])),
+    };
+  },
+
+  whole: (text) => candidate({ text }, 'STOP'),
+
+  async *stream({ call, text }) {
+    for await (const piece of text) yield candidate({ text: piece });
+    yield candidate(call ? { functionCall: { name: call.name, args: call.args } } : { text: '' }, 'STOP');
+  },
+};
+
+function entryOf({ text, functionResponse }: z.infer<typeof part>): Conversation['entries'][number] {
+  if (!functionResponse) return { from: 'user', text };
+  return { from: 'tool', text: functionResponse.response.output ?? JSON.stringify(functionResponse.response) };
+}
+
+function candidate(content: object, finishReason?: string): Record<string, unknown> {
+  return {
+    candidates: [{ index: 0, content: { role: 'model', parts: [content] }, finishReason }],
+    usageMetadata: { promptTokenCount: 1, candidatesTokenCount: 1, totalTokenCount: 2 },
+  };
+}
