@@ -1,0 +1,9 @@
+import { randomUUID } from 'node:crypto';
+
+/** Sixteen hex digits, random from the first, so that a short prefix is enough to name a task. */
+export function newId(): string {
+  const uuid = randomUUID();
+  return uuid.slice(0, 8) + uuid.slice(-8);
+}
+
+export const shortId = (id: string): string => id.slice(0, 8);
