@@ -8,17 +8,6 @@ const fieldsOf = (value: unknown): Fields => (typeof value === 'object' && value
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';
 const namedBy = (value: unknown) => PATH_FIELDS.map((field) => fieldsOf(value)[field]).filter(isText);
-const isBlank = (value: unknown) => value == null || (typeof value === 'object' && Object.keys(value).length === 0);
-
-/**
- * A permission request's tool call, with what earlier updates said about it. A blank field erases nothing: OpenCode
- * names the file of a read in an update, and then asks with empty locations and input.
- */
-export function mergeToolCall<T extends object>(earlier: object | undefined, later: T): T {
-  const known = fieldsOf(earlier);
-  const news = Object.entries(later).filter(([field, value]) => !(isBlank(value) && field in known));
-  return { ...known, ...Object.fromEntries(news) } as T;
-}
 
 /**
  * Every path that a tool call names, absolute or relative to the session's directory. The paths of a command are

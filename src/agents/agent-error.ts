@@ -1,0 +1,73 @@
+import { RpcError } from '../acp/wire-errors.ts';
+import type { Exit } from '../base/child.ts';
+import { type ErrorCode, MeshError } from '../base/errors.ts';
+import type { Trouble } from './health.ts';
+import type { Preset } from './preset.ts';
+import { troubleOf } from './trouble.ts';
+
+/** A failure that says something about the agent, and not only about one task. */
+export class AgentTrouble extends MeshError {
+  readonly trouble: Trouble;
+
+  constructor(trouble: Trouble, ...rest: ConstructorParameters<typeof MeshError>) {
+    super(...rest);
+    this.trouble = trouble;
+  }
+}
+
+/** How an agent is named in errors. */
+export interface AgentLabel {
+  /** NODE/AGENT */
+  label: string;
+  node: string;
+  preset?: Preset;
+  /** Hides secrets in what the agent printed. */
+  redact(text: string): string;
+}
+
+export const loginRemedy = ({ node, preset }: AgentLabel): string =>
+  preset
+    ? `On ${node}, log in with: ${preset.login}`
+    : `Log the agent in on ${node}, or give it its key under "env" in config.yaml.`;
+
+export const withTail = (message: string, tail: string): string =>
+  tail === '' ? message : `${message} Its last output:\n${tail}`;
+
+export const startFailure = (code: ErrorCode, message: string): AgentTrouble =>
+  new AgentTrouble({ kind: 'failing' }, code, message);
+
+export function exitError(agent: AgentLabel, program: string, { summary, spawnError }: Exit, tail: string): MeshError {
+  if (!spawnError) return new MeshError('agent_exited', withTail(`${agent.label} ${summary}.`, agent.redact(tail)));
+  const remedy = agent.preset
+    ? `Install it there with: npm install -g ${agent.preset.package}`
+    : 'Install it, or correct config.yaml there.';
+  const why =
+    (spawnError as NodeJS.ErrnoException).code === 'ENOENT' ? 'was not found' : `cannot be run (${spawnError.message})`;
+  return startFailure(
+    'agent_missing',
+    `${agent.label} could not start: "${program}" ${why} on ${agent.node}. ${remedy}`,
+  );
+}
+
+/** What an agent's JSON-RPC error means for the caller. Its code and data are kept. */
+export function translate(agent: AgentLabel, error: unknown): unknown {
+  if (!(error instanceof RpcError)) return error;
+  const data = error.data === undefined ? undefined : redactValue(agent, error.data);
+  const more = { rpcCode: error.code, data };
+  const detail = [error.message, data?.details ?? data?.message].filter((part) => typeof part === 'string');
+  const said = agent.redact([...new Set(detail)].join(': ')).slice(0, 2000);
+  const trouble = troubleOf(error);
+  if (trouble?.kind === 'logged-out') {
+    return new AgentTrouble(
+      trouble,
+      'logged_out',
+      `${agent.label} is not logged in (${said}). ${loginRemedy(agent)}`,
+      more,
+    );
+  }
+  if (trouble) return new AgentTrouble(trouble, 'rate_limited', `${agent.label} is rate-limited: ${said}`, more);
+  return new MeshError('agent_error', `${agent.label} failed: ${said}`, more);
+}
+
+const redactValue = ({ redact }: AgentLabel, value: unknown) =>
+  JSON.parse(JSON.stringify(value, (_, inner: unknown) => (typeof inner === 'string' ? redact(inner) : inner)));

@@ -1,0 +1,31 @@
+import which from 'which';
+import { AgentConfig, PRESET_NAMES } from './agent-config.ts';
+import { presets } from './presets.ts';
+
+const isInstalled = (program: string) => which.sync(program, { nothrow: true }) !== null;
+
+/** The well-known agents on this machine's PATH, and what a person could do to get more. */
+export function detectAgents(): { agents: Record<string, AgentConfig>; hints: string[] } {
+  const agents: Record<string, AgentConfig> = {};
+  const hints: string[] = [];
+  for (const name of PRESET_NAMES) {
+    const preset = presets[name];
+    if (!isInstalled(preset.command[0])) {
+      if (isInstalled(name))
+        hints.push(`${name} is installed, but its ACP adapter is not. Add it with: npm install -g ${preset.package}`);
+    } else if (preset.isSetUp?.(process.env) === false) {
+      hints.push(`${name} is installed, but has no model provider. Set one up with: ${preset.login}`);
+    } else agents[name] = AgentConfig.parse({ preset: name });
+  }
+  if (Object.keys(agents).length === 0 && hints.length === 0) {
+    const installs = PRESET_NAMES.map((name) => `  npm install -g ${presets[name].package}`);
+    hints.push(
+      [
+        'No agents were found, so this node only sends work. To take work too, install one and restart it:',
+        ...installs,
+        'Or name any ACP agent under "agents" in config.yaml.',
+      ].join('\n'),
+    );
+  }
+  return { agents, hints };
+}

@@ -1,0 +1,130 @@
+import type { ContentBlock } from '../acp/content.ts';
+import { MeshError } from '../base/errors.ts';
+import type { PermissionPolicy } from '../base/policy.ts';
+import type { AgentConfig } from './agent-config.ts';
+import { type AgentLabel, AgentTrouble } from './agent-error.ts';
+import { admitsWork, afterTrouble, afterWork, HEALTHY, type Health, type Trouble } from './health.ts';
+import { obeyedSettings } from './presets.ts';
+import { guardPrompt } from './prompt-guard.ts';
+import type { AgentSession, Place, SessionRequest, SessionSource } from './session.ts';
+import { type Release, Slots } from './slots.ts';
+import { type Hosting, sourceFor } from './sources.ts';
+
+/** The weight of the latest turn in the running success rate. */
+const RECENCY = 0.2;
+
+/** One of this node's agents: its slots, its health, and the way to open a session with it. */
+export class HostedAgent {
+  readonly name: string;
+  readonly config: AgentConfig;
+  readonly slots: Slots;
+  /** Set while the node stops. */
+  refusing = false;
+  readonly #hosting: Hosting;
+  readonly #identity: AgentLabel;
+  readonly #source: SessionSource;
+  #health: Health = HEALTHY;
+  #cooldown?: NodeJS.Timeout;
+  #successRate = 1;
+
+  constructor(name: string, config: AgentConfig, hosting: Hosting) {
+    this.name = name;
+    this.config = config;
+    this.slots = new Slots(config.slots, hosting.changed);
+    this.#hosting = hosting;
+    ({ agent: this.#identity, source: this.#source } = sourceFor(name, config, hosting, (trouble, reason) =>
+      this.#report(trouble, reason),
+    ));
+  }
+
+  get label(): string {
+    return this.#identity.label;
+  }
+
+  /** Whether routed work may start now, slots aside. */
+  get ready(): boolean {
+    return !this.refusing && admitsWork(this.#health, this.slots.running, Date.now());
+  }
+
+  card() {
+    const health = this.#health;
+    const { description, tags, slots } = this.config;
+    return {
+      name: this.name,
+      vendor: this.#identity.preset?.vendor,
+      description,
+      tags: [...new Set([...tags, ...this.#hosting.settings.tags])],
+      accepts: this.#source.accepts,
+      slots,
+      running: this.slots.running,
+      queued: this.slots.waiting,
+      health: health.state,
+      ready: this.ready,
+      ...(health.state !== 'healthy' && { problem: health.reason.slice(0, 1000), retryAt: health.retryAt }),
+      successRate: Number(this.#successRate.toFixed(2)),
+    };
+  }
+
+  checkRoom(): void {
+    if (this.refusing)
+      throw new MeshError('unavailable', `${this.#identity.node} is stopping. Try again when it is back.`);
+    if (this.slots.free || this.slots.waiting < this.config.queue) return;
+    throw new MeshError(
+      'queue_full',
+      `${this.label} is busy and its queue is full (${this.config.queue} waiting). Try again later.`,
+    );
+  }
+
+  /** Takes a new task: with a slot if one is free, and otherwise to wait for one. */
+  admit(): Release | undefined {
+    this.checkRoom();
+    return this.slots.takeNow();
+  }
+
+  open(request: SessionRequest): Promise<AgentSession> {
+    return this.#source.open(request);
+  }
+
+  /** The prompt with whatever would get round the policy made harmless. */
+  guard(prompt: ContentBlock[], place: Place, policy: PermissionPolicy): ContentBlock[] {
+    return guardPrompt(prompt, place, policy, this.#identity.preset !== undefined);
+  }
+
+  /** Settings in the task's directory that this agent would obey, and cannot be told to ignore. */
+  mustNotSee({ root, cwd }: Place): string[] {
+    const { preset } = this.#identity;
+    return preset && !preset.distrust ? obeyedSettings(preset, root, cwd) : [];
+  }
+
+  succeeded(began: number): void {
+    this.#successRate += (1 - this.#successRate) * RECENCY;
+    this.#become(afterWork(this.#health, began));
+  }
+
+  failed(error: unknown, began: number): void {
+    // A caller's mistake says nothing of the agent.
+    if (!(error instanceof MeshError) || !/^(agent_|logged_out|rate_limited)/.test(error.code)) return;
+    this.#successRate *= 1 - RECENCY;
+    if (error instanceof AgentTrouble) this.#report(error.trouble, error.message);
+    else this.#become(afterWork(this.#health, began));
+  }
+
+  stop(): Promise<void> {
+    clearTimeout(this.#cooldown);
+    return this.#source.stop();
+  }
+
+  #report(trouble: Trouble, reason: string): void {
+    this.#become(afterTrouble(this.#health, trouble, reason, Date.now(), Math.random()));
+  }
+
+  #become(health: Health): void {
+    if (health === this.#health) return;
+    this.#health = health;
+    clearTimeout(this.#cooldown);
+    if (this.#health.state !== 'healthy')
+      this.#cooldown = setTimeout(this.#hosting.changed, this.#health.retryAt - Date.now() + 5);
+    this.#hosting.log.info({ agent: this.label, health: this.#health.state }, 'agent health changed');
+    this.#hosting.changed();
+  }
+}

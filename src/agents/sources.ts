@@ -1,0 +1,54 @@
+import { minimalEnvironment, redactor } from '../base/environment.ts';
+import type { Log } from '../base/log.ts';
+import { AcpSource } from './acp-source.ts';
+import type { AgentConfig } from './agent-config.ts';
+import type { AgentLabel } from './agent-error.ts';
+import type { Trouble } from './health.ts';
+import { noiseLog } from './noise-log.ts';
+import { presets } from './presets.ts';
+import { programSource } from './program-source.ts';
+import type { SessionSource } from './session.ts';
+import { stdioPipe } from './stdio-pipe.ts';
+
+/** What the node gives each of its agents. */
+export interface Hosting {
+  /** Marks this node's processes. */
+  owner: string;
+  log: Log;
+  settings: { name: string; tags: string[]; workDir: string; secrets: string[]; agents?: Record<string, AgentConfig> };
+  /** Called when anything on an agent's card may have changed. */
+  changed(): void;
+}
+
+export type Report = (trouble: Trouble, reason: string) => void;
+
+/** The way to reach the agent that `config` describes. */
+export function sourceFor(
+  name: string,
+  config: AgentConfig,
+  { owner, log, settings }: Hosting,
+  report: Report,
+): { agent: AgentLabel; source: SessionSource } {
+  const preset = config.preset && presets[config.preset];
+  const env = { ...minimalEnvironment(preset?.inherits), ...config.env };
+  const agent = {
+    label: `${settings.name}/${name}`,
+    node: settings.name,
+    preset,
+    redact: redactor(env, settings.secrets),
+  };
+  const common = { agent, env, owner, noise: noiseLog(log, agent) };
+  if (config.program) return { agent, source: programSource({ ...common, command: config.program }) };
+
+  const command = config.command ?? preset?.command ?? [''];
+  const startDir = `${settings.workDir}/agents/${name}`;
+  return {
+    agent,
+    source: new AcpSource(
+      agent,
+      config,
+      (distrusted) => stdioPipe({ ...common, command, startDir, distrusted }),
+      report,
+    ),
+  };
+}

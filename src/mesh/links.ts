@@ -1,0 +1,195 @@
+import { EventEmitter } from 'node:events';
+import type { RpcHandlers } from '../acp/rpc-peer.ts';
+import { MeshError, messageOf } from '../base/errors.ts';
+import { newId } from '../base/ids.ts';
+import type { Log } from '../base/log.ts';
+import { formatAddress, mergeAddresses } from './addresses.ts';
+import { Card } from './card.ts';
+import type { Directory } from './directory.ts';
+import { Greeting, News, PROTOCOL, readOpening } from './greeting.ts';
+import { Link } from './link.ts';
+import type { Membership } from './membership.ts';
+import type { MeshRecord } from './records.ts';
+import type { Wire } from './transport.ts';
+
+const GREETING_MS = 8000;
+const SIMULTANEOUS_MS = 2000;
+
+export interface LinkEvents {
+  online: [id: string];
+  offline: [id: string];
+  card: [id: string];
+  /** New addresses were heard of. */
+  located: [id: string];
+}
+
+interface Parts {
+  membership: Membership;
+  directory: Directory;
+  log: Log;
+  card(): Card;
+  port(): number;
+  addresses(): string[];
+  /** The handlers for a node that belongs. */
+  serve(id: string): RpcHandlers;
+  join(id: string, request: unknown): unknown;
+}
+
+/** The one live link to each peer, and the greeting that turns a connection into one. */
+export class Links extends EventEmitter<LinkEvents> {
+  readonly #parts: Parts;
+  readonly #links = new Map<string, Link>();
+  readonly #run = newId();
+
+  constructor(parts: Parts) {
+    super();
+    this.#parts = parts;
+  }
+
+  get(id: string | undefined): Link | undefined {
+    const link = id === undefined ? undefined : this.#links.get(id);
+    return link?.rpc.open ? link : undefined;
+  }
+
+  all(): Link[] {
+    return [...this.#links.values()];
+  }
+
+  /** Workers never link to workers, which keeps the number of links at members × nodes. */
+  wanted(id: string): boolean {
+    const { membership } = this.#parts;
+    const role = membership.roleOf(id);
+    return role !== undefined && (role === 'member' || membership.role === 'member');
+  }
+
+  broadcast(topic: 'card' | 'news', params: unknown): void {
+    for (const link of this.#links.values()) link.rpc.notify(`_acpmesh/${topic}`, params);
+  }
+
+  news(records: MeshRecord[]): News {
+    const { membership, directory, addresses } = this.#parts;
+    const book = records.map(({ node }) => [
+      node,
+      node === membership.identity.id ? addresses() : directory.addressesOf(node),
+    ]);
+    return { records, book: Object.fromEntries(book) };
+  }
+
+  /** Greets the node at the other end of a connection that this node made. Returns its name. */
+  async greet(wire: Wire, address: string): Promise<string> {
+    const link = new Link(wire, await wire.open('rpc'), true);
+    try {
+      // The other end may use the link before its answer has been acted on here.
+      const greeted = link.rpc.call('hello', this.#greeting(wire.peerId), AbortSignal.timeout(GREETING_MS));
+      if (this.wanted(wire.peerId)) link.rpc.handlers = this.#handlers(wire.peerId);
+      const greeting = readOpening(Greeting, await greeted);
+      if (greeting.proof && this.wanted(wire.peerId)) this.#parts.membership.merge(greeting.proof);
+      if (!this.#establish(link, greeting, address)) link.drop();
+      return greeting.name;
+    } catch (error) {
+      link.drop();
+      throw error;
+    }
+  }
+
+  /** Until it has shown that it belongs, a caller can only greet or redeem an invite, once. */
+  accept(link: Link): void {
+    const id = link.wire.peerId;
+    link.rpc.handlers = {
+      request: (method, params) => {
+        link.rpc.handlers = {};
+        if (method === '_acpmesh/join') return this.#parts.join(id, params);
+        if (method !== '_acpmesh/hello') throw new MeshError('forbidden', 'This node is not paired with yours.');
+        const greeting = readOpening(Greeting, params);
+        const established = this.#establish(link, greeting);
+        const answer = this.#greeting(id);
+        return established ? answer : { ...answer, peer: undefined };
+      },
+    };
+  }
+
+  #greeting(id: string): Greeting {
+    const { membership, card, port } = this.#parts;
+    const greeting: Greeting = { protocol: PROTOCOL, name: card().name };
+    if (this.wanted(id))
+      greeting.peer = { ...this.news(membership.records), run: this.#run, port: port(), card: card() };
+    else if (!membership.roster.nodes.has(id) && membership.records.some(({ node }) => node === id)) {
+      greeting.proof = membership.proofAgainst(id);
+    }
+    return greeting;
+  }
+
+  #establish(link: Link, { peer }: Greeting, address?: string): boolean {
+    const { membership, directory, log } = this.#parts;
+    const { peerId: id, host } = link.wire;
+    if (!peer || !membership.wouldAdmit(id, peer.records)) return false;
+    this.#learn(peer);
+    const old = this.get(id);
+    if (!this.wanted(id) || !link.rpc.open || (old && this.#outranks(old, link, peer.run))) return false;
+
+    link.trust(peer.run);
+    link.rpc.handlers = this.#handlers(id);
+    this.#links.set(id, link);
+    old?.drop();
+    const working = address ?? (host && formatAddress(host, peer.port));
+    const addresses = mergeAddresses(working ? [working] : [], peer.book[id], directory.get(id).addresses.slice(0, 4));
+    directory.update(id, { addresses, card: peer.card, seenAt: Date.now() });
+    directory.problems.delete(id);
+    directory.strangers.delete(id);
+    void link.rpc.closed.then(() => {
+      if (this.#links.get(id) !== link) return;
+      this.#links.delete(id);
+      if (this.wanted(id)) directory.update(id, { seenAt: Date.now() });
+      log.info({ peer: id, name: peer.card.name }, 'peer offline');
+      this.emit('offline', id);
+    });
+    if (!old) log.info({ peer: id, name: peer.card.name, address: working }, 'peer online');
+    // After the answer to the greeting is on its way, so that nothing overtakes it.
+    setImmediate(() => {
+      if (link.dialled) this.#catchUp(link);
+      this.emit('online', id);
+    });
+    return true;
+  }
+
+  /** What changed here while the greeting was in flight was broadcast before this link counted. */
+  #catchUp(link: Link): void {
+    link.rpc.notify('_acpmesh/card', this.#parts.card());
+    link.rpc.notify('_acpmesh/news', { records: this.#parts.membership.records, book: {} });
+  }
+
+  /** When both ends dial at once, both keep the link that the lower id made. */
+  #outranks(old: Link, fresh: Link, run: string): boolean {
+    const crossed = old.run === run && old.dialled !== fresh.dialled && fresh.since - old.since < SIMULTANEOUS_MS;
+    return crossed && old.dialled === this.#parts.membership.identity.id < old.wire.peerId;
+  }
+
+  #learn({ records, book }: News): void {
+    const { membership, directory } = this.#parts;
+    const admitted = new Set([...membership.roster.nodes.keys(), ...records.map(({ node }) => node)]);
+    const located = Object.entries(book).filter(([id, addresses]) => admitted.has(id) && directory.hear(id, addresses));
+    membership.merge(records);
+    for (const [id] of located) this.emit('located', id);
+  }
+
+  #handlers(id: string): RpcHandlers {
+    const { directory, serve, log } = this.#parts;
+    const served = serve(id);
+    return {
+      ...served,
+      notification: (method, params, size) => {
+        try {
+          if (!this.wanted(id)) return;
+          if (method === '_acpmesh/news') this.#learn(News.parse(params));
+          else if (method !== '_acpmesh/card') served.notification?.(method, params, size);
+          else {
+            directory.get(id).card = Card.parse(params);
+            this.emit('card', id);
+          }
+        } catch (error) {
+          log.warn({ peer: id, method: method.slice(0, 100) }, `Ignored a message: ${messageOf(error).slice(0, 500)}`);
+        }
+      },
+    };
+  }
+}

@@ -1,0 +1,39 @@
+import type { Progress } from './state.ts';
+import type { TaskSummary } from './task.ts';
+
+/** What one node remembers about a task besides its events. Never sent to a peer. */
+export interface Notes {
+  /** The caller's directory. */
+  cwd?: string;
+  /** On the running node: which of the caller's attempts this is. */
+  attempt?: number;
+  /** On the running node: the agent's own id for the session. */
+  session?: string;
+  /** In a copy: the running node's number for the last event copied. */
+  cursor?: number;
+  /** In a copy: turns to cancel as soon as the running node can be told. */
+  cancel?: string[];
+  /** Start only if a slot is free and the agent is healthy. */
+  routed?: boolean;
+  /** The state of whatever drives a task that no agent runs directly. */
+  plan?: unknown;
+}
+
+export interface TaskRecord extends Progress {
+  notes: Notes;
+}
+
+type Identity = Omit<TaskSummary, 'state' | 'createdAt' | 'updatedAt' | 'turns' | 'requests' | 'attempts'>;
+
+export function newRecord(identity: Identity, notes: Notes, createdAt = Date.now()): TaskRecord {
+  const task: TaskSummary = {
+    ...identity,
+    state: 'queued',
+    createdAt,
+    updatedAt: createdAt,
+    turns: 0,
+    requests: [],
+    attempts: [],
+  };
+  return { task, seq: 0, answerAfter: 0, pending: [], notes };
+}

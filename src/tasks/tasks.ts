@@ -1,0 +1,171 @@
+import { promptText } from '../acp/updates.ts';
+import type { AgentRegistry } from '../agents/registry.ts';
+import { MeshError } from '../base/errors.ts';
+import { shortId } from '../base/ids.ts';
+import type { PermissionPolicy } from '../base/policy.ts';
+import type { Mesh } from '../mesh/mesh.ts';
+import type { Directories } from './directories.ts';
+import type { CancelOptions, Finish, TaskHost } from './host.ts';
+import type { Journal } from './journal.ts';
+import { LocalHost } from './local-host.ts';
+import { answerOf } from './reading.ts';
+import { type Notes, newRecord, type TaskRecord } from './record.ts';
+import { RemoteHost } from './remote-host.ts';
+import { isOpen } from './state.ts';
+import type { Answer, Placement, Task, Turn } from './task.ts';
+
+const TITLE_CHARS = 120;
+const MAX_QUEUED_TURNS = 100;
+const ALL = 1_000_000;
+
+export interface Requester {
+  id: string;
+  name: string;
+}
+
+export interface NewTask {
+  id: string;
+  turn: Turn;
+  by: Requester;
+  on: Placement;
+  parent?: string;
+  notes?: Notes;
+}
+
+interface Parts {
+  journal: Journal;
+  mesh: Mesh;
+  agents: AgentRegistry;
+  directories: Directories;
+  cap(): PermissionPolicy;
+}
+
+/** Every task that this node knows, wherever it runs. Each call goes to the host that has the task. */
+export class Tasks {
+  readonly journal: Journal;
+  readonly mesh: Mesh;
+  readonly local: LocalHost;
+  readonly #remote: RemoteHost;
+  readonly #agents: AgentRegistry;
+
+  constructor(parts: Parts) {
+    const { journal, mesh } = parts;
+    const finish: Finish = (id, end) => journal.append(id, end);
+    this.journal = journal;
+    this.mesh = mesh;
+    this.#agents = parts.agents;
+    this.local = new LocalHost({ ...parts, finish, nodeName: () => mesh.nameOf(mesh.id) });
+    this.#remote = new RemoteHost(journal, mesh, finish);
+    mesh.on('removed', (peerId) => {
+      for (const { task } of this.open()) if (task.callerId === peerId && this.owns(task.id)) this.cancel(task.id);
+    });
+  }
+
+  /** Picks up every task that was open when the node last stopped. */
+  recover(): void {
+    for (const { task } of this.open().reverse()) {
+      const host = this.#host(task.id);
+      if (host === this.local) this.local.recover(task.id);
+      else host.advance(task.id);
+    }
+  }
+
+  /** Starting a task that exists starts nothing. */
+  start({ id, turn, by, on, parent, notes = {} }: NewTask): void {
+    if (this.journal.find(id)) return;
+    this.#checkStorage();
+    const agent = this.mesh.isSelf(on.peerId) ? this.#agents.get(on.agent) : undefined;
+    const slot = agent?.admit();
+    const title = promptText(turn.prompt).trimStart().slice(0, TITLE_CHARS).split('\n')[0] ?? '';
+    const placed = { ...on, agent: agent?.name ?? on.agent };
+    this.journal.create(
+      newRecord({ id, kind: 'task', title, caller: by.name, callerId: by.id, parent, ...placed }, notes),
+    );
+    this.journal.append(id, { type: 'prompt', turn, by: by.name, at: Date.now() });
+    if (agent) this.local.advance(id, slot);
+    else this.#host(id).advance(id);
+  }
+
+  /** Adds a turn, to run after those before it. Adding a turn that exists adds nothing. */
+  prompt(id: string, turn: Turn, by: Requester): void {
+    if (this.journal.hasTurn(id, turn.id)) return;
+    this.#checkStorage();
+    const { task, pending } = this.journal.get(id);
+    if (pending.length >= MAX_QUEUED_TURNS) {
+      throw new MeshError('queue_full', `Task ${shortId(id)} already has ${MAX_QUEUED_TURNS} turns waiting.`);
+    }
+    const host = this.#host(id);
+    if (host === this.local) this.#agents.get(task.agent).checkRoom();
+    this.journal.append(id, { type: 'prompt', turn, by: by.name, at: Date.now() });
+    host.advance(id);
+    if (this.owns(id) && by.id !== task.callerId)
+      this.mesh.link(task.callerId)?.rpc.notify('_acpmesh/host/changed', { id });
+  }
+
+  /** Resolves once the turn is on disk. A turn that cannot be stored is withdrawn, so that it never runs unknown to its caller. */
+  async commit(id: string, turn: string): Promise<void> {
+    try {
+      await this.journal.stored();
+    } catch (error) {
+      this.cancel(id, { turns: [turn] });
+      throw error;
+    }
+  }
+
+  answer(id: string, answer: Answer, by: string): Promise<void> {
+    return this.#host(id).answer(id, answer, by);
+  }
+
+  cancel(id: string, options: CancelOptions = {}): void {
+    this.#host(id).cancel(id, options);
+  }
+
+  release(id: string): void {
+    this.#host(id).release(id);
+  }
+
+  /** A copy is followed only while it is open, so another member may have continued it since. */
+  async refresh(id: string): Promise<void> {
+    await this.#host(id).refresh?.(id);
+    await this.journal.stored().catch(() => undefined);
+  }
+
+  /** Whether the truth about the task is here, rather than a copy. */
+  owns(id: string): boolean {
+    return this.#host(id) !== this.#remote;
+  }
+
+  describe(id: string, withText = true): Task {
+    return { ...this.journal.get(id).task, text: withText ? answerOf(this.journal, id) : '' };
+  }
+
+  /** Newest first. */
+  open(): TaskRecord[] {
+    this.journal.flush();
+    return this.journal.store.listIds({ limit: ALL, open: true, children: true }).map((id) => this.journal.get(id));
+  }
+
+  /** Deletes ended tasks with their children and their files. */
+  async delete(ids: string[]): Promise<void> {
+    const all = [...ids];
+    for (const id of all) all.push(...this.journal.store.childIds(id));
+    const ended = all.filter((id) => !isOpen(this.journal.get(id)));
+    for (const id of ended) this.#remote.drop(id);
+    const hosted = ended.filter((id) => this.#host(id) === this.local);
+    this.journal.delete(ended);
+    for (const id of hosted) await this.local.discard(id);
+  }
+
+  async stop(hurry: AbortSignal): Promise<void> {
+    await this.local.stop(hurry);
+    this.#remote.stop();
+  }
+
+  #host(id: string): TaskHost {
+    return this.mesh.isSelf(this.journal.get(id).task.peerId) ? this.local : this.#remote;
+  }
+
+  #checkStorage(): void {
+    if (this.journal.failure) throw this.journal.failure;
+  }
+}

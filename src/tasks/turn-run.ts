@@ -1,0 +1,216 @@
+import type { SessionUpdate } from '../acp/content.ts';
+import { isToolUpdate, ToolCalls } from '../acp/updates.ts';
+import type { HostedAgent } from '../agents/hosted-agent.ts';
+import type { AgentSession, PermissionRequest, Place, SessionListener, TurnResult } from '../agents/session.ts';
+import type { Release } from '../agents/slots.ts';
+import { abortable, ignore, within } from '../base/async.ts';
+import { type ErrorCode, MeshError, problemOf } from '../base/errors.ts';
+import { formatBytes, MIB, TURN_OUTPUT_BYTES } from '../base/limits.ts';
+import { covers, type PermissionPolicy } from '../base/policy.ts';
+import { hide, unhide } from '../workspace/hiding.ts';
+import { Approvals } from './approvals.ts';
+import { Clock } from './clock.ts';
+import type { Directories } from './directories.ts';
+import type { Journal } from './journal.ts';
+import type { IdleSessions } from './sessions.ts';
+import type { Ending, HostEvent, Turn } from './task.ts';
+
+const CANCEL_GRACE_MS = 2000;
+const UNSTORED_BYTES = 16 * MIB;
+
+/** Errors that, before any tool call, prove that the agent did nothing. */
+const REFUSALS = ['agent_missing', 'logged_out', 'rate_limited'];
+
+export interface TurnContext {
+  journal: Journal;
+  directories: Directories;
+  sessions: IdleSessions;
+  cap(): PermissionPolicy;
+  listener(id: string): SessionListener;
+}
+
+/** Runs one turn on one agent, from the wait for a slot to its ending. */
+export class TurnRun implements SessionListener {
+  readonly turn: Turn;
+  approvals?: Approvals;
+  readonly #context: TurnContext;
+  readonly #id: string;
+  readonly #agent: HostedAgent;
+  readonly #abort = new AbortController();
+  readonly #clock = new Clock<'total' | 'agent' | 'idle'>();
+  readonly #toolCalls = new ToolCalls();
+  #session?: AgentSession;
+  #stopped?: { ending: Ending; keep: boolean };
+  #place?: Place;
+  #began = 0;
+  #prompted = false;
+  #acted = false;
+  #spoke = false;
+  #bytes = 0;
+  #unstoredBytes = 0;
+
+  constructor(context: TurnContext, id: string, agent: HostedAgent, turn: Turn) {
+    this.#context = context;
+    this.#id = id;
+    this.#agent = agent;
+    this.turn = turn;
+  }
+
+  /** Never rejects. `slot` is one that was taken when the task was admitted. */
+  async run(slot?: Release): Promise<Ending> {
+    const { signal } = this.#abort;
+    let release = slot ?? this.#agent.slots.takeNow();
+    this.#limit('total', this.turn.timeout);
+    try {
+      release ??= await this.#agent.slots.take(signal);
+      this.#began = Date.now();
+      this.#record({ type: 'begin', turn: this.turn.id, at: this.#began });
+      this.#limit('agent', this.#agent.config.timeouts.total);
+      const ending = await this.#converse(signal).catch((error: unknown) => this.#failure(error));
+      this.#clock.stop();
+      this.approvals?.withdrawAll();
+      await this.#leave(ending);
+      return { ...ending, usage: { ...ending.usage, ms: Date.now() - this.#began } };
+    } catch (error) {
+      return this.#failure(error);
+    } finally {
+      this.#clock.stop();
+      release?.();
+    }
+  }
+
+  /** The first reason given is the one recorded. */
+  stop(ending: Ending, keep = false): void {
+    this.#stopped ??= { ending, keep };
+    this.#abort.abort();
+  }
+
+  update(update: SessionUpdate, size: number): void {
+    this.active();
+    const { failure } = this.#context.journal;
+    this.#bytes += size;
+    this.#unstoredBytes = failure ? this.#unstoredBytes + size : 0;
+    if (this.#bytes > TURN_OUTPUT_BYTES) {
+      this.#fail('too_large', `sent more than ${formatBytes(TURN_OUTPUT_BYTES)} in one turn`);
+    } else if (failure && this.#unstoredBytes > UNSTORED_BYTES) {
+      this.broken(failure);
+    } else {
+      if (update.sessionUpdate === 'agent_message_chunk') this.#spoke = true;
+      else if (isToolUpdate(update)) this.#act(update);
+      this.#record({ type: 'update', update });
+    }
+  }
+
+  async permission({ toolCall, options }: PermissionRequest, signal: AbortSignal): Promise<string | undefined> {
+    if (this.#stopped) return undefined;
+    const option = await this.approvals?.decide({ toolCall: this.#act(toolCall), options }, signal);
+    if (this.approvals?.denied !== undefined) this.#spoke = false;
+    this.active();
+    return option;
+  }
+
+  active(): void {
+    this.#clock.extend('idle', this.#agent.config.timeouts.idle);
+  }
+
+  broken(error: MeshError): void {
+    this.stop({ state: 'failed', error: problemOf(error) });
+  }
+
+  async #converse(signal: AbortSignal): Promise<Ending> {
+    const { journal, sessions, directories } = this.#context;
+    // The agent hears of a turn only once its beginning is on disk, so that it can never run twice.
+    await journal.stored();
+    this.#session = await sessions.take(this.#id);
+    const place = directories.enter(this.#id);
+    this.#place = place;
+    const cap = this.#context.cap();
+    const { permissions: policy, ask: canAsk } = this.turn;
+    if (!covers(cap, policy)) this.#notice(`${this.#agent.label} allows at most --${cap}.`);
+    this.approvals = new Approvals({ policy, cap, canAsk, ...place }, this.#clock, (event) => this.#record(event));
+    const hidden = hide(place.root, this.#agent.mustNotSee(place));
+    if (hidden.length > 0)
+      this.#notice(`Hidden from the agent, since they could grant it permissions: ${hidden.join(', ')}`);
+    this.#session ??= await this.#open(place, signal);
+    const session = this.#session;
+    await session.configure(this.turn, signal);
+    signal.throwIfAborted();
+
+    const { idle } = this.#agent.config.timeouts;
+    this.#clock.set('idle', idle, () => this.#fail('agent_stalled', `sent nothing for ${idle} s`));
+    if (journal.get(this.#id).notes.session !== session.id) journal.note(this.#id, { session: session.id });
+    this.#prompted = true;
+    const answered = session.prompt(this.#agent.guard(this.turn.prompt, place, covers(cap, policy) ? policy : cap));
+    try {
+      return this.#outcome(await abortable(answered, signal));
+    } catch (error) {
+      if (!this.#stopped) throw error;
+      session.cancel();
+      this.approvals.withdrawAll();
+      const heeded = await within(CANCEL_GRACE_MS, answered.catch(ignore));
+      this.#stopped.keep &&= heeded !== undefined && !session.resumable;
+      return this.#stopped.ending;
+    }
+  }
+
+  #open(place: Place, signal: AbortSignal): Promise<AgentSession> {
+    const { task, notes } = this.#context.journal.get(this.#id);
+    if (notes.session === undefined && task.usage && task.attempts.length === 0) {
+      this.#notice('The earlier turns never reached the agent, so this one starts a new session.');
+    }
+    return this.#agent.open({ ...place, resume: notes.session, listener: this.#context.listener(this.#id), signal });
+  }
+
+  #outcome({ stopReason, ...spent }: TurnResult): Ending {
+    this.#agent.succeeded(this.#began);
+    const ending = { stopReason, usage: { ms: 0, ...spent } };
+    const denied = this.approvals?.denied;
+    if (denied !== undefined && (stopReason === 'cancelled' || !this.#spoke)) {
+      const message = `A denied permission ended the turn on ${this.#agent.label}: ${denied}`;
+      return { ...ending, state: 'failed', error: { code: 'denied', message } };
+    }
+    if (stopReason === 'cancelled') return { ...ending, state: 'cancelled' };
+    if (this.#spoke || this.#acted) return { ...ending, state: 'completed' };
+    this.#notice(`${this.#agent.label} ended its turn with no output: the answer is empty.`);
+    return { ...ending, state: 'completed', empty: true };
+  }
+
+  #failure(cause: unknown): Ending {
+    if (this.#stopped) return this.#stopped.ending;
+    this.#agent.failed(cause, this.#began);
+    const error = problemOf(cause);
+    const untouched = !this.#prompted || (!this.#acted && REFUSALS.includes(error.code));
+    return { state: 'failed', error, untouched };
+  }
+
+  /** A turn that was cut short takes its processes with it: some agents leave commands running. */
+  async #leave({ untouched }: Ending): Promise<void> {
+    const session = this.#session;
+    const { sessions, journal } = this.#context;
+    const spent = this.#stopped ? !this.#stopped.keep : untouched && journal.get(this.#id).task.turns === 1;
+    if (session?.alive && !spent) sessions.park(this.#id, this.#agent, session);
+    else await sessions.close(this.#id, session);
+    if (this.#place) unhide(this.#place.root);
+  }
+
+  #act<T extends Record<string, unknown>>(toolCall: T): T {
+    this.#acted = true;
+    return this.#toolCalls.merge(toolCall);
+  }
+
+  #limit(name: 'total' | 'agent', seconds: number | undefined): void {
+    if (seconds) this.#clock.set(name, seconds, () => this.#fail('timeout', 'did not finish within the time limit'));
+  }
+
+  #fail(code: ErrorCode, what: string): void {
+    this.broken(new MeshError(code, `${this.#agent.label} ${what}, and was stopped.`));
+  }
+
+  #notice(message: string): void {
+    this.#record({ type: 'notice', level: 'warning', message });
+  }
+
+  #record(event: HostEvent): void {
+    this.#context.journal.append(this.#id, event);
+  }
+}
