@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { mergeToolCall, pathsOf } from '../../src/agents/tool-paths.ts';
+import { ToolCalls } from '../../src/acp/updates.ts';
+import { pathsOf } from '../../src/agents/tool-paths.ts';
 
 const at = (...paths: string[]) => paths.map((path) => ({ path }));
 const diff = (path: string) => ({ type: 'diff', path, oldText: 'one\n', newText: 'two\n' });
@@ -57,7 +58,13 @@ describe('pathsOf', () => {
   });
 });
 
-describe('mergeToolCall', () => {
+describe('a request, laid over what updates said of the same call', () => {
+  function mergeToolCall(earlier, later) {
+    const calls = new ToolCalls();
+    calls.merge(earlier);
+    return calls.merge(later);
+  }
+
   it("keeps the file of OpenCode's read, which its request leaves out", () => {
     const update = { kind: 'read', locations: at('a.txt'), rawInput: { filePath: 'a.txt' } };
     expect(pathsOf(mergeToolCall(update, { kind: 'read', locations: [], rawInput: {} }))).toEqual(['a.txt']);

@@ -1,0 +1,93 @@
+import type { Command } from 'commander';
+import { poll } from '../../base/async.ts';
+import { MeshError } from '../../base/errors.ts';
+import { readText } from '../../base/files.ts';
+import { homeAt } from '../../base/home.ts';
+import { MAX_SECONDS } from '../../base/limits.ts';
+import { isAlive } from '../../base/process-table.ts';
+import { connect } from '../../client/client.ts';
+import type { Status } from '../../node/operations/node.ts';
+import { command, wholeNumber } from '../arguments.ts';
+import { runningStatus, startInBackground } from '../background.ts';
+import { logLines, readableLogLine } from '../log-file.ts';
+import { err, note, out, print, report } from '../output.ts';
+import { count, duration, oneLine, plain, toJson } from '../text.ts';
+
+function printStatus(status: Status, headline: string): void {
+  const { online, offline, unpaired } = status.peers;
+  const others = [`${online} online`, offline > 0 && `${offline} offline`, unpaired > 0 && `${unpaired} unpaired`];
+  const facts = {
+    Agents:
+      status.agents.map(({ name, health }) => (health === 'healthy' ? name : `${name} (${health})`)).join(', ') ||
+      'none',
+    Peers:
+      online + offline + unpaired > 0 ? others.filter(Boolean).join(', ') : 'none yet. Add one with: acpmesh invite',
+    Tasks: `${status.openTasks} open`,
+    Links: status.addresses.join(', '),
+    HTTP: status.http.url,
+    Id: `${status.id} (${status.role})`,
+    Home: status.home,
+  };
+  print(
+    `${out.bold(oneLine(status.name, 255))} ${headline} ${out.dim(`· acpmesh ${status.version} · pid ${status.pid}`)}`,
+  );
+  for (const [label, value] of Object.entries(facts)) print(`  ${out.dim(label.padEnd(7))} ${value}`);
+  for (const hint of status.hints) note(`\n${err.yellow(plain(hint))}`);
+}
+
+export function addNodeCommands(program: Command): void {
+  command(program, 'up', 'start the node in the background, and return once it is ready').action(async (flags) => {
+    const running = await runningStatus(homeAt());
+    const status = running ?? (await startInBackground(homeAt()));
+    await report(flags, status, () => printStatus(status, running ? 'was already up' : 'is up'));
+  });
+
+  command(program, 'down', 'stop the node; running turns get 10 s to finish, and can be continued later')
+    .option('--now', 'interrupt running turns at once')
+    .option('--wait', 'let running turns finish, however long they take')
+    .action(async (flags) => {
+      if (!(await runningStatus(homeAt())))
+        return report(flags, { stopped: false }, () => print('No node is running.'));
+      const { pid, running } = await (await connect()).stop({
+        grace: flags.now ? 0 : flags.wait ? MAX_SECONDS : undefined,
+      });
+      if (running > 0 && !flags.now)
+        note(`Waiting for ${count(running, 'running turn')}. To interrupt: acpmesh down --now`);
+      await poll(Number.POSITIVE_INFINITY, () => !isAlive(pid));
+      await report(flags, { stopped: true }, () => print('The node has stopped.'));
+    });
+
+  command(program, 'serve', 'run the node in the foreground, with its log on stdout').action(async () => {
+    const { runNode } = await import('../../node/main.ts');
+    await runNode(({ hints }) => hints.forEach((hint) => void note(plain(hint))), true);
+  });
+
+  command(program, 'status', "show this node's state").action(async (flags) => {
+    const status = await (await connect()).status();
+    await report(flags, status, () =>
+      printStatus(status, `has been up for ${duration(Date.now() - status.startedAt)}`),
+    );
+  });
+
+  command(program, 'logs', "print the node's log; in a pipe, as the JSON lines that it holds")
+    .option('-f, --follow', 'keep printing')
+    .option('-n, --lines <count>', 'how many of the last lines', wholeNumber, 200)
+    .action(async (flags) => {
+      const lines = logLines(homeAt().log, flags.lines, Boolean(flags.follow));
+      const all: unknown[] = [];
+      for await (const line of lines) {
+        if (flags.json && !flags.follow)
+          all.push(line.startsWith('{') && line.endsWith('}') ? JSON.parse(line) : { msg: line });
+        else print(process.stdout.isTTY && !flags.json ? readableLogLine(line) : plain(line));
+      }
+      if (flags.json) print(toJson(all, 2));
+    });
+
+  command(program, 'token', 'print the token that HTTP clients must send', [
+    'curl -H "Authorization: Bearer $(acpmesh token)" http://127.0.0.1:7421/healthz',
+  ]).action(async (flags) => {
+    const token = readText(homeAt().token)?.trim();
+    if (!token) throw new MeshError('not_running', 'The token is made when the node first starts. Run: acpmesh up');
+    await report(flags, { token }, () => print(token));
+  });
+}

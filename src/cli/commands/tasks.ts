@@ -1,0 +1,114 @@
+import { type Command, Option } from 'commander';
+import { shortId } from '../../base/ids.ts';
+import { connect, type Output } from '../../client/client.ts';
+import { command, seconds, wholeNumber } from '../arguments.ts';
+import { describeRequest } from '../ask.ts';
+import { type FollowFlags, follow } from '../follow.ts';
+import { err, type Format, note, out, paintState, print, printTable, report } from '../output.ts';
+import { isEnded, summaryLine, usageText, whereOf } from '../task-text.ts';
+import { ago, count, oneLine, plain } from '../text.ts';
+
+export const ndjsonOption = (): Option =>
+  new Option('--ndjson', 'stream events, one JSON object a line').conflicts('json');
+
+async function printTask(task: Output<'show'>): Promise<void> {
+  const facts = [
+    ['Task', task.id],
+    ['Prompt', oneLine(task.title)],
+    ['State', paintState(out, task.state)],
+    ['On', whereOf(task)],
+    ['From', `${oneLine(task.caller)}, ${ago(task.createdAt)}`],
+    ['Spent', [count(task.turns, 'turn'), usageText(task.usage)].filter(Boolean).join(', ')],
+    ...task.attempts.map((attempt) => ['Tried', `${whereOf(attempt)}: ${oneLine(attempt.error.message)}`]),
+  ];
+  await printTable(
+    [],
+    facts.map(([label = '', value = '']) => [out.dim(label), value]),
+  );
+  if (task.text !== '') print(`\n${plain(task.text).trimEnd()}`);
+  if (task.empty) print(out.dim('\nThe answer is empty.'));
+  if (task.error) print(`\n${out.red(plain(task.error.message))}`);
+  for (const request of task.requests) print(`\n${out.yellow('Waiting for approval:')} ${describeRequest(request)}`);
+  if (task.requests.length > 0)
+    note(`\nAnswer with: acpmesh approve ${shortId(task.id)}, or: acpmesh deny ${shortId(task.id)}`);
+}
+
+export function addTaskCommands(program: Command): void {
+  command(program, 'tasks', 'list tasks, newest first', ['acpmesh tasks --open', 'acpmesh tasks --mesh --search flaky'])
+    .option('--open', 'only those that have not ended')
+    .option('--mesh', 'include those that other members started')
+    .option('--children', 'include the children of other tasks')
+    .option('--search <text>', 'only those with this in their id, prompt or target')
+    .option('-n, --limit <count>', 'how many', wholeNumber, 50)
+    .option('--before <id>', 'only those older than this task')
+    .action(async (flags) => {
+      const { tasks } = await (await connect()).tasks({ ...flags, text: Boolean(flags.json) });
+      await report(flags, tasks, () => {
+        if (tasks.length === 0) return note('No tasks. Start one with: acpmesh delegate "..."');
+        const rows = tasks.map((task) => [
+          shortId(task.id),
+          paintState(out, task.state),
+          whereOf(task),
+          ago(task.createdAt),
+          oneLine(task.title),
+        ]);
+        return printTable(['ID', 'STATE', 'ON', 'STARTED', 'PROMPT'], rows);
+      });
+    });
+
+  command(program, 'show <id>', 'show a task and its answer so far', ['acpmesh show 1a2b']).action(
+    async (id, flags) => {
+      const task = await (await connect()).show({ id });
+      await report(flags, task, () => printTask(task));
+    },
+  );
+
+  command(program, 'attach <id>', 'replay the latest turn and follow it; Ctrl-C only detaches', [
+    'acpmesh attach 1a2b --all',
+  ])
+    .addOption(ndjsonOption())
+    .option('--all', 'replay every turn, with its prompt')
+    .action(async (prefix: string, flags: FollowFlags & { all?: boolean }) => {
+      const client = await connect();
+      const { id, answerAfter } = await client.show({ id: prefix, text: false });
+      process.exitCode = await follow(
+        client,
+        { id, after: flags.all ? 0 : Math.max(0, answerAfter - 1), prompts: flags.all },
+        flags,
+      );
+    });
+
+  command(program, 'wait <id>', 'wait for a task to end, and print its answer', ['acpmesh wait 1a2b --timeout 10m'])
+    .addOption(ndjsonOption())
+    .option('--timeout <seconds>', 'stop waiting after this long; the task goes on', seconds)
+    .action(async (prefix: string, flags: FollowFlags) => {
+      const client = await connect();
+      const { id, last } = await client.show({ id: prefix, text: false });
+      process.exitCode = await follow(client, { id, after: last, quiet: true }, flags);
+    });
+
+  command(program, 'cancel <id>', 'stop a task, and everything that it started').action(async (id, flags) => {
+    const task = await (await connect()).cancel({ id });
+    await report(flags, task, () => {
+      note(summaryLine(err, task));
+      if (!isEnded(task)) note('It will be cancelled as soon as its node can be told.');
+    });
+  });
+
+  for (const [name, allow] of [
+    ['approve', true],
+    ['deny', false],
+  ] as const) {
+    command(program, `${name} <id>`, `${name} a task's open permission request`)
+      .option('--request <id>', 'answer only this request (default: the oldest)')
+      .action(async (id: string, flags: Format & { request?: string }) => {
+        const client = await connect();
+        const { requests } = await client.show({ id, text: false });
+        const request = requests.find((open) => open.id === (flags.request ?? open.id));
+        const task = await client.answer({ id, allow, request: flags.request ?? request?.id });
+        await report(flags, task, () =>
+          note(`${allow ? 'Approved' : 'Denied'}${request ? `: ${describeRequest(request)}` : '.'}`),
+        );
+      });
+  }
+}

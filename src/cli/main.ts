@@ -1,0 +1,64 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { problemOf } from '../base/errors.ts';
+import { VERSION } from '../base/version.ts';
+import { withExamples } from './arguments.ts';
+import { addDemoCommand } from './commands/demo.ts';
+import { addMeshCommands } from './commands/mesh.ts';
+import { addNodeCommands } from './commands/node.ts';
+import { addStdioCommands } from './commands/stdio.ts';
+import { addTaskCommands } from './commands/tasks.ts';
+import { addWorkCommands } from './commands/work.ts';
+import { EXIT, exitCodeOfError } from './exit-codes.ts';
+import { err, note, print, printJson } from './output.ts';
+import { plain, toJson } from './text.ts';
+
+const program = new Command('acpmesh')
+  .description('One pool of coding agents across your machines.')
+  .version(VERSION)
+  .option('--json', 'print one JSON document')
+  .enablePositionalOptions()
+  .exitOverride()
+  .configureOutput({ outputError: () => {} })
+  .hook('preSubcommand', (_, subcommand) => void (program.opts().json && subcommand.setOptionValue('json', true)));
+
+addNodeCommands(program.commandsGroup('This node:'));
+addMeshCommands(program.commandsGroup('The mesh:'));
+addWorkCommands(program.commandsGroup('Sending work:'));
+addTaskCommands(program.commandsGroup('Tasks:'));
+addStdioCommands(program.commandsGroup('For other programs:'));
+addDemoCommand(program.commandsGroup('Trying it out:'));
+program.helpCommand(true);
+withExamples(program, [
+  'acpmesh up                                  on each machine',
+  'acpmesh invite | ssh gpu acpmesh join -     pair two of them',
+  'acpmesh delegate --to gpu/claude "Fix the flaky test"',
+]);
+
+function fail(thrown: unknown): number {
+  if (thrown instanceof CommanderError && thrown.exitCode === 0) return EXIT.ok;
+  if (thrown instanceof CommanderError && thrown.code === 'commander.help') return EXIT.usage;
+  const named = program.commands.find((known) => known.name() === program.args[0])?.name();
+  const error =
+    thrown instanceof CommanderError
+      ? {
+          code: 'usage',
+          message: `${thrown.message.replace(/^error: /, '')}\nSee: acpmesh ${named ? `${named} ` : ''}--help`,
+        }
+      : problemOf(thrown);
+  const flags = process.argv.slice(0, process.argv.includes('--') ? process.argv.indexOf('--') : undefined);
+  if (flags.includes('--json')) printJson({ error });
+  else if (flags.includes('--ndjson')) print(toJson({ type: 'error', error }));
+  else note(`${err.red('error:')} ${plain(error.message)}`);
+  return exitCodeOfError(error.code);
+}
+
+// A reader that has seen enough, such as `head`, is no failure, and the task goes on.
+process.stdout.on('error', () => process.exit(EXIT.ok));
+process.stderr.on('error', () => {});
+
+await program.parseAsync().catch((error: unknown) => {
+  process.exitCode = fail(error);
+});
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+process.exit();

@@ -1,0 +1,49 @@
+import { hostname } from 'node:os';
+import * as z from 'zod';
+import { AgentConfig, Seconds, Tags, Text } from '../agents/agent-config.ts';
+import { Address } from '../mesh/addresses.ts';
+import { NodeName } from '../mesh/records.ts';
+import { PermissionPolicy } from '../tasks/task.ts';
+
+const endpoint = (host: string, port: number) =>
+  z.strictObject({
+    host: z
+      .union([z.ipv4(), z.ipv6(), z.literal('localhost')], 'Expected an IP address')
+      .default(host)
+      .overwrite((given) => (given === 'localhost' ? '127.0.0.1' : given)),
+    port: z.int().min(0).max(65_535).default(port).describe('0 picks a free port and keeps it'),
+  });
+
+export const isLoopback = (host: string): boolean => host.startsWith('127.') || host === '::1';
+
+const AgentName = z
+  .string()
+  .regex(/^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/u, 'A name is up to 64 letters, digits, ".", "_" or "-"');
+
+export const Config = z.strictObject({
+  version: z.literal(1, 'This file is for a newer acpmesh').default(1).describe('The version of this format'),
+  name: Text.pipe(NodeName)
+    .prefault(() => hostname().replace(/\.local$/, ''))
+    .describe('Default: the host name'),
+  listen: endpoint('0.0.0.0', 7420).prefault({}).describe('Where peers link to this node'),
+  http: endpoint('127.0.0.1', 7421)
+    .refine(({ host }) => isLoopback(host), { path: ['host'], error: 'HTTP listens on loopback only' })
+    .prefault({})
+    .describe('The HTTP server'),
+  mdns: z.boolean().default(true).describe('Announce this node, and find others, on the local network'),
+  relay: z.boolean().default(false).describe('Carry links for members that cannot reach each other'),
+  peers: z.array(Address).max(1000).default([]).describe('Address hints, for networks without mDNS'),
+  tags: Tags.default([]).describe("Labels for `--tag`, given to all of this node's agents"),
+  permissions: PermissionPolicy.default('approve-all').describe('The most that a caller or a person may approve here'),
+  agents: z
+    .record(AgentName, AgentConfig)
+    .refine((agents) => Object.keys(agents).length <= 200, 'At most 200 agents')
+    .optional()
+    .describe('The first is the default. Without this key, the node offers those that it finds installed'),
+  workDir: z.string().optional().describe('Where tasks run. Default: beside the home, with "-work" added to its name'),
+  keepDays: z.number().positive().default(30).describe('Days after which an ended task and its files are deleted'),
+  stopGrace: Seconds.or(z.literal(0))
+    .default(10)
+    .describe('Seconds that running turns get to finish when the node stops'),
+});
+export type Config = z.infer<typeof Config>;

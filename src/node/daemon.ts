@@ -1,0 +1,3 @@
+import { runDetached } from './main.ts';
+
+await runDetached();

@@ -1,0 +1,120 @@
+import { createHash } from 'node:crypto';
+import { chmodSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { AgentRegistry } from '../agents/registry.ts';
+import { stopLeftovers } from '../base/child.ts';
+import { openDatabase } from '../base/database.ts';
+import { MeshError, messageOf } from '../base/errors.ts';
+import type { Home } from '../base/home.ts';
+import { VERSION } from '../base/version.ts';
+import { Mesh } from '../mesh/mesh.ts';
+import { Directories } from '../tasks/directories.ts';
+import { Journal } from '../tasks/journal.ts';
+import { prune } from '../tasks/pruning.ts';
+import { TaskStore } from '../tasks/task-store.ts';
+import { Tasks } from '../tasks/tasks.ts';
+import { listenHttp } from './http/server.ts';
+import { loadConfig } from './load-config.ts';
+import { listenLocally } from './local-socket.ts';
+import { openLog } from './logging.ts';
+import { peerHandlers } from './serve.ts';
+import type { Services } from './services.ts';
+import { logTasks } from './task-log.ts';
+
+const PRUNE_EVERY_MS = 3_600_000;
+const STICKY = 0o1000;
+/** Long enough for watchers to be sent the events that the stop itself caused. */
+const LAST_WORDS_MS = 50;
+
+export interface RunningNode extends Services {
+  /** Resolves once everything has stopped. The process should then exit, which frees the home. */
+  stopped: Promise<void>;
+}
+
+function makePrivate(dir: string, what: string): string {
+  try {
+    mkdirSync(dir, { recursive: true, mode: 0o700 });
+    const { mode, uid } = statSync(dir);
+    const shared = mode & STICKY || dir === homedir() || uid !== process.getuid?.();
+    if (mode & 0o077 && !shared) chmodSync(dir, 0o700);
+    return realpathSync(dir);
+  } catch (cause) {
+    throw new MeshError('config', `Cannot use ${dir}: ${messageOf(cause)}. Choose another with ${what}.`, { cause });
+  }
+}
+
+/** Starts every part of a node, and resolves once it takes calls. */
+export async function startNode(home: Home, { echo = false } = {}): Promise<RunningNode> {
+  const owner = createHash('sha256').update(makePrivate(home.dir, 'ACPMESH_HOME')).digest('hex').slice(0, 16);
+  const config = loadConfig(home);
+  const db = openDatabase(home.database);
+  config.workDir = makePrivate(config.workDir, '"workDir" in config.yaml');
+  const log = openLog(home, echo);
+  // Before any task can start, so that no old process shares a directory with a new one.
+  await stopLeftovers(owner);
+
+  const agents = new AgentRegistry({ owner, log, settings: config, changed: () => mesh.publish() });
+  const mesh: Mesh = new Mesh({
+    db,
+    log,
+    keyPath: home.key,
+    settings: config,
+    card: () => ({ name: config.name, version: VERSION, agents: agents.cards() }),
+    serve: (id) => peerHandlers(node, id),
+    onData: (_, stream) => stream.destroy(),
+  });
+  const journal = new Journal(new TaskStore(db));
+  const directories = new Directories(config.workDir);
+  const tasks = new Tasks({ journal, mesh, agents, directories, cap: () => config.permissions });
+  logTasks(tasks, log);
+
+  const stopping = Promise.withResolvers<void>();
+  const hurry = new AbortController();
+  const node: Services = {
+    home,
+    config,
+    log,
+    mesh,
+    agents,
+    tasks,
+    startedAt: Date.now(),
+    httpUrl: '',
+    stop(grace = config.stopGrace) {
+      setTimeout(() => hurry.abort(), grace * 1000);
+      stopping.resolve();
+    },
+  };
+
+  const http = await listenHttp(node, db);
+  node.httpUrl = http.url;
+  await mesh.network.start();
+  tasks.recover();
+  const socket = await listenLocally(node);
+  log.info(
+    { name: config.name, id: mesh.id, version: VERSION, addresses: mesh.network.addresses, http: http.url },
+    'node started',
+  );
+
+  const pruneOld = () =>
+    prune(tasks, config.keepDays, hurry.signal).then(
+      (count) => count > 0 && log.info({ count }, 'pruned old tasks'),
+      (error: unknown) => log.warn({}, `Cannot prune old tasks: ${messageOf(error)}`),
+    );
+  setTimeout(pruneOld, 1000);
+  setInterval(pruneOld, PRUNE_EVERY_MS);
+
+  const stopped = stopping.promise.then(async () => {
+    log.info({ running: tasks.local.working }, 'node stopping');
+    agents.refuseWork();
+    await tasks.stop(hurry.signal);
+    await Promise.all([agents.stop(), sleep(LAST_WORDS_MS)]);
+    http.server.close();
+    socket.close();
+    await mesh.stop();
+    journal.flush();
+    log.info({}, 'node stopped');
+    await log.close();
+  });
+  return Object.assign(node, { stopped });
+}

@@ -1,0 +1,28 @@
+import { methodNotFound } from '../acp/wire-errors.ts';
+import { MeshError } from '../base/errors.ts';
+import { validate } from '../base/validate.ts';
+import type { Access, Context, Operation } from './operation.ts';
+import { hostOperations } from './operations/host.ts';
+import { meshOperations } from './operations/mesh.ts';
+import { nodeOperations } from './operations/node.ts';
+import { taskOperations } from './operations/tasks.ts';
+
+export const EXTENSION = '_acpmesh/';
+
+/** What this machine's user can ask of the node, through any interface. */
+export const userOperations = { ...nodeOperations, ...meshOperations, ...taskOperations };
+export type UserOperations = typeof userOperations;
+
+export const operations = new Map<string, Operation>(Object.entries({ ...userOperations, ...hostOperations }));
+
+const TRUST: Access[] = ['peer', 'member', 'owner'];
+
+export function invoke(name: string, params: unknown, context: Context): unknown {
+  const found = operations.get(name);
+  if (!found) throw methodNotFound(EXTENSION + name);
+  if (TRUST.indexOf(context.caller.access) < TRUST.indexOf(found.access)) {
+    const who = found.access === 'owner' ? 'its own user' : 'members, not workers,';
+    throw new MeshError('forbidden', `${context.node.config.name} lets only ${who} call ${name}.`);
+  }
+  return found.run(validate(found.input, params ?? {}, `input to ${name}`), context);
+}

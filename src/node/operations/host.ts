@@ -1,0 +1,81 @@
+import * as z from 'zod';
+import { findOwned } from '../../tasks/lookup.ts';
+import { ownedRecord, serveCancel, serveRead, serveSubmit } from '../../tasks/serving.ts';
+import { Batch, Id } from '../../tasks/task.ts';
+import { AnswerRequest, Cancel, Cancelled, Found, Read, Submit } from '../../tasks/wire.ts';
+import { operation } from '../operation.ts';
+import { Nothing } from './node.ts';
+import { TaskQuery } from './tasks.ts';
+
+const Identified = z.object({ id: Id });
+
+/** What nodes ask of one another. Each is safe to repeat. */
+export const hostOperations = {
+  'host/submit': operation({
+    summary: 'Run a turn here, and return its first events',
+    access: 'member',
+    input: Submit,
+    output: Batch.extend({ agent: z.string().optional() }),
+    run: (input, { node, caller }) => serveSubmit(node.tasks, input, caller),
+  }),
+
+  'host/read': operation({
+    summary: 'The events of a task that runs here',
+    access: 'member',
+    input: Read,
+    output: Batch,
+    run: ({ id, after, wait }, { node, call }) => serveRead(node.tasks, id, after, wait, call.signal),
+  }),
+
+  'host/answer': operation({
+    summary: 'Answer a permission request of a task that runs here',
+    access: 'member',
+    input: AnswerRequest,
+    output: Nothing,
+    async run({ id, ...answer }, { node: { tasks }, caller }) {
+      ownedRecord(tasks, id);
+      await tasks.answer(id, answer, caller.name);
+      await tasks.journal.stored();
+      return {};
+    },
+  }),
+
+  'host/cancel': operation({
+    summary: 'Cancel turns of a task that runs here',
+    access: 'member',
+    input: Cancel,
+    output: Cancelled,
+    run: ({ id, turns, keep }, { node }) => serveCancel(node.tasks, id, turns, keep),
+  }),
+
+  'host/release': operation({
+    summary: 'Free what is kept for a follow-up',
+    access: 'member',
+    input: Identified,
+    output: Nothing,
+    run({ id }, { node: { tasks } }) {
+      ownedRecord(tasks, id);
+      tasks.release(id);
+      return {};
+    },
+  }),
+
+  'host/find': operation({
+    summary: 'Search the tasks that run here',
+    access: 'member',
+    input: z.union([z.object({ prefix: z.string().min(1).max(64) }), TaskQuery]),
+    output: Found,
+    run: (query, { node }) => findOwned(node.tasks, query),
+  }),
+
+  'host/changed': operation({
+    summary: 'Tell the caller that another member has continued its task',
+    access: 'peer',
+    input: Identified,
+    output: Nothing,
+    async run({ id }, { node: { tasks }, caller }) {
+      if (tasks.journal.find(id)?.task.peerId === caller.id) await tasks.refresh(id);
+      return {};
+    },
+  }),
+};

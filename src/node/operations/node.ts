@@ -1,0 +1,74 @@
+import * as z from 'zod';
+import { MAX_SECONDS } from '../../base/limits.ts';
+import { VERSION } from '../../base/version.ts';
+import { AgentCard } from '../../mesh/card.ts';
+import { Role } from '../../mesh/records.ts';
+import { operation } from '../operation.ts';
+import type { Services } from '../services.ts';
+
+export const Nothing = z.object({});
+
+export const Status = z.object({
+  name: z.string(),
+  id: z.string(),
+  pid: z.int(),
+  version: z.string(),
+  role: Role.or(z.literal('removed')),
+  home: z.string(),
+  startedAt: z.number(),
+  addresses: z.array(z.string()),
+  http: z.object({ url: z.string() }),
+  agents: z.array(AgentCard),
+  peers: z.object({ online: z.int(), offline: z.int(), unpaired: z.int() }),
+  openTasks: z.int(),
+  hints: z.array(z.string()).describe('What needs attention, each with what to do'),
+});
+export type Status = z.infer<typeof Status>;
+
+export function statusOf({ home, config, mesh, agents, tasks, startedAt, httpUrl }: Services): Status {
+  const peers = mesh.peers();
+  const count = (state: string) => peers.filter((peer) => peer.state === state).length;
+  const { role = 'removed' } = mesh.membership;
+  const hints = [
+    ...agents.hints,
+    role === 'removed' && 'This node was removed from its mesh. Join again with a new invite, or run: acpmesh leave',
+    mesh.network.discovery?.problem,
+    tasks.journal.failure?.message,
+  ];
+  return {
+    name: config.name,
+    id: mesh.id,
+    pid: process.pid,
+    version: VERSION,
+    role,
+    home: home.dir,
+    startedAt,
+    addresses: mesh.network.addresses,
+    http: { url: httpUrl },
+    agents: agents.cards(),
+    peers: { online: count('online'), offline: count('offline'), unpaired: count('unpaired') },
+    openTasks: tasks.open().length,
+    hints: hints.filter((hint) => typeof hint === 'string'),
+  };
+}
+
+export const nodeOperations = {
+  status: operation({
+    summary: "This node's state",
+    access: 'owner',
+    input: Nothing,
+    output: Status,
+    run: (_, { node }) => statusOf(node),
+  }),
+
+  stop: operation({
+    summary: 'Stop this node, once running turns have had their grace',
+    access: 'owner',
+    input: z.object({ grace: z.number().min(0).max(MAX_SECONDS).optional().describe('Seconds. Default: `stopGrace`') }),
+    output: z.object({ pid: z.int(), running: z.int() }),
+    run({ grace }, { node }) {
+      node.stop(grace);
+      return { pid: process.pid, running: node.tasks.local.working };
+    },
+  }),
+};

@@ -1,0 +1,20 @@
+import type { AgentRegistry } from '../agents/registry.ts';
+import type { Home } from '../base/home.ts';
+import type { Log } from '../base/log.ts';
+import type { Mesh } from '../mesh/mesh.ts';
+import type { Tasks } from '../tasks/tasks.ts';
+import type { LoadedConfig } from './load-config.ts';
+
+/** The parts of a running node that its operations and servers use. */
+export interface Services {
+  home: Home;
+  config: LoadedConfig;
+  log: Log;
+  mesh: Mesh;
+  agents: AgentRegistry;
+  tasks: Tasks;
+  startedAt: number;
+  httpUrl: string;
+  /** Gives running turns `graceSeconds` to finish, then stops the node. */
+  stop(graceSeconds?: number): void;
+}

@@ -1,0 +1,18 @@
+import { describe } from 'vitest';
+import { onStop } from './nodes.ts';
+import { canUseTestnet, startTestnet, whyNoTestnet } from './testnet.ts';
+
+/** A suite that needs test hosts, and perhaps more. Where it cannot run it says why, except in CI, where it fails. */
+export function describeOnHosts(name, body, obstacle) {
+  const why = canUseTestnet ? obstacle : whyNoTestnet;
+  if (why && process.env.CI === 'true') throw new Error(`CI may not skip "${name}", but ${why}`);
+  if (why) console.warn(`Skipping "${name}": ${why}`);
+  describe.skipIf(why)(name, body);
+}
+
+/** A network that is removed when the test ends, after the nodes on it. */
+export async function hosts(count) {
+  const net = await startTestnet(count);
+  onStop(net.stop);
+  return net;
+}

@@ -1,0 +1,4 @@
+import { afterEach } from 'vitest';
+import { stopAll } from './nodes.ts';
+
+afterEach(stopAll);
