@@ -95,7 +95,7 @@ test('a disabled peer gets no work until it is enabled, across a restart', async
   expect((await laptop.run(['delegate', '--to', 'gpu', 'hi'])).code).toBe(0);
 });
 
-test('an address hint finds a stranger, and later a peer that has moved', async () => {
+test('an address hint finds a stranger, which can then be paired', async () => {
   const gpu = await startNode('gpu');
   const laptop = await startNode('laptop', { peers: [gpu.address] });
   await expect.poll(() => laptop.states()).toEqual({ gpu: 'unpaired' });
