@@ -1,13 +1,14 @@
 // npm run bench -- [--scale X] [SUITE...]
 import { availableParallelism, cpus } from 'node:os';
 import { Argument, Command, InvalidArgumentError } from 'commander';
+import { pool } from './pool.ts';
 import { relay } from './relay.ts';
 import { formatTable, type Row } from './table.ts';
 
 /** A suite measures ours and its baselines in one run, and stops everything that it started. */
 type Suite = (options: { scale: number }) => Promise<Row[]>;
 
-const suites: Record<string, Suite> = { relay };
+const suites: Record<string, Suite> = { relay, pool };
 
 function parseScale(text: string): number {
   const scale = Number(text);

@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+
 /** The value below which `fraction` of the samples lie. */
 export function percentile(samples: readonly number[], fraction: number): number {
   const value = samples.toSorted((a, b) => a - b)[Math.floor(samples.length * fraction)];
@@ -12,4 +14,10 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
   await work();
   return performance.now() - start;
+}
+
+/** Numbers in (0, 1) that are the same in every run. */
+export function seeded(seed: number): () => number {
+  let draws = 0;
+  return () => (createHash('sha256').update(`${seed}/${draws++}`).digest().readUInt32BE() + 0.5) / 2 ** 32;
 }

@@ -6,3 +6,7 @@ agents: {}
 
 # Addresses to try on networks that mDNS does not cross, such as a VPN.
 peers: [10.0.0.7:7420]
+
+# For `acpmesh delegate --pool reviewers`.
+pools:
+  reviewers: { policy: lowest-load, targets: [gpu/claude, build/codex] }

@@ -80,7 +80,7 @@ export class AcpSession implements AgentSession {
     if (mode !== undefined && mode !== asking && !allowed.includes(mode)) {
       throw new MeshError(
         'forbidden',
-        `${agent.label} does not allow the mode "${mode}". It allows: ${allowed.join(', ') || 'no others'}`,
+        `${agent.label} does not allow the mode "${mode}". It allows ${allowed.join(', ') || 'no others'}: see "modes" in its config.`,
       );
     }
     const wanted = mode ?? asking;
@@ -167,7 +167,7 @@ export class AcpSession implements AgentSession {
     if (!setting || !choice) {
       throw new MeshError(
         'usage',
-        `${agent.label} has no ${name} "${wanted}". It offers: ${choices.map(({ value }) => value).join(', ') || 'no choice'}`,
+        `${agent.label} has no ${name} "${wanted}". ${choices.length > 0 ? `It offers: ${choices.map(({ value }) => value).join(', ')}` : `It offers no choice of ${name}.`}`,
       );
     }
     if (setting.current === choice.value) return;

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { MAX_SECONDS } from '../base/limits.ts';
-
-export const PRESET_NAMES = ['claude', 'codex', 'gemini', 'opencode'] as const;
+import { PRESET_NAMES } from './preset.ts';
 
 /** YAML reads `8080` and `true` as other types, where a person means text. */
 export const Text = z.union([z.string(), z.number(), z.boolean()], 'Expected text').transform(String);

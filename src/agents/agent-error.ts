@@ -1,6 +1,6 @@
 import { RpcError } from '../acp/wire-errors.ts';
 import type { Exit } from '../base/child.ts';
-import { type ErrorCode, MeshError } from '../base/errors.ts';
+import { codeOf, type ErrorCode, MeshError } from '../base/errors.ts';
 import type { Trouble } from './health.ts';
 import type { Preset } from './preset.ts';
 import { troubleOf } from './trouble.ts';
@@ -38,15 +38,18 @@ export const startFailure = (code: ErrorCode, message: string): AgentTrouble =>
 
 export function exitError(agent: AgentLabel, program: string, { summary, spawnError }: Exit, tail: string): MeshError {
   if (!spawnError) return new MeshError('agent_exited', withTail(`${agent.label} ${summary}.`, agent.redact(tail)));
-  const remedy = agent.preset
-    ? `Install it there with: npm install -g ${agent.preset.package}`
-    : 'Install it, or correct config.yaml there.';
-  const why =
-    (spawnError as NodeJS.ErrnoException).code === 'ENOENT' ? 'was not found' : `cannot be run (${spawnError.message})`;
-  return startFailure(
-    'agent_missing',
-    `${agent.label} could not start: "${program}" ${why} on ${agent.node}. ${remedy}`,
+  return missingProgram(
+    agent,
+    program,
+    codeOf(spawnError) === 'ENOENT' ? 'was not found' : `cannot be run (${codeOf(spawnError)})`,
   );
+}
+
+export function missingProgram({ label, node, preset }: AgentLabel, program: string, why: string): AgentTrouble {
+  const remedy = preset
+    ? `Install it there with: npm install -g ${preset.package}`
+    : 'Check that it is installed and executable, or correct config.yaml there.';
+  return startFailure('agent_missing', `${label} cannot start: "${program}" ${why} on ${node}. ${remedy}`);
 }
 
 /** What an agent's JSON-RPC error means for the caller. Its code and data are kept. */

@@ -1,5 +1,6 @@
 import which from 'which';
-import { AgentConfig, PRESET_NAMES } from './agent-config.ts';
+import { AgentConfig } from './agent-config.ts';
+import { PRESET_NAMES } from './preset.ts';
 import { presets } from './presets.ts';
 
 const isInstalled = (program: string) => which.sync(program, { nothrow: true }) !== null;

@@ -6,6 +6,7 @@ import { type AgentLabel, AgentTrouble } from './agent-error.ts';
 import { admitsWork, afterTrouble, afterWork, HEALTHY, type Health, type Trouble } from './health.ts';
 import { obeyedSettings } from './presets.ts';
 import { guardPrompt } from './prompt-guard.ts';
+import { Reservations } from './reservations.ts';
 import type { AgentSession, Place, SessionRequest, SessionSource } from './session.ts';
 import { type Release, Slots } from './slots.ts';
 import { type Hosting, sourceFor } from './sources.ts';
@@ -18,6 +19,7 @@ export class HostedAgent {
   readonly name: string;
   readonly config: AgentConfig;
   readonly slots: Slots;
+  readonly reservations: Reservations;
   /** Set while the node stops. */
   refusing = false;
   readonly #hosting: Hosting;
@@ -31,10 +33,15 @@ export class HostedAgent {
     this.name = name;
     this.config = config;
     this.slots = new Slots(config.slots, hosting.changed);
+    this.reservations = new Reservations(this.slots);
     this.#hosting = hosting;
-    ({ agent: this.#identity, source: this.#source } = sourceFor(name, config, hosting, (trouble, reason) =>
+    const { agent, source, fault } = sourceFor(name, config, hosting, (trouble, reason) =>
       this.#report(trouble, reason),
-    ));
+    );
+    this.#identity = agent;
+    this.#source = source;
+    // No cool-down: it may be installed at any moment, and a trial costs next to nothing.
+    if (fault) this.#health = { state: 'failing', reason: fault.message, retryAt: 0, failures: 0, since: 0 };
   }
 
   get label(): string {
@@ -43,7 +50,7 @@ export class HostedAgent {
 
   /** Whether routed work may start now, slots aside. */
   get ready(): boolean {
-    return !this.refusing && admitsWork(this.#health, this.slots.running, Date.now());
+    return !this.refusing && admitsWork(this.#health, this.slots.running - this.reservations.held, Date.now());
   }
 
   card() {
@@ -57,7 +64,7 @@ export class HostedAgent {
       accepts: this.#source.accepts,
       slots,
       running: this.slots.running,
-      queued: this.slots.waiting,
+      queued: Math.max(0, this.slots.waiting - this.reservations.waiting),
       health: health.state,
       ready: this.ready,
       ...(health.state !== 'healthy' && { problem: health.reason.slice(0, 1000), retryAt: health.retryAt }),
@@ -75,10 +82,16 @@ export class HostedAgent {
     );
   }
 
-  /** Takes a new task: with a slot if one is free, and otherwise to wait for one. */
-  admit(): Release | undefined {
-    this.checkRoom();
-    return this.slots.takeNow();
+  /** Takes a new task, with a slot if one is free. A pinned task may wait for one, but one `routedBy` a node may not. */
+  admit(routedBy?: string): Release | undefined {
+    if (routedBy === undefined) {
+      this.checkRoom();
+      return this.slots.takeNow();
+    }
+    const slot = this.ready ? (this.reservations.claim(routedBy) ?? this.slots.takeNow()) : undefined;
+    if (slot) return slot;
+    this.reservations.decline(routedBy);
+    throw new MeshError('busy', `${this.label} is busy.`);
   }
 
   open(request: SessionRequest): Promise<AgentSession> {

@@ -1,5 +1,8 @@
 import type { AgentError } from './trouble.ts';
 
+export const PRESET_NAMES = ['claude', 'codex', 'gemini', 'opencode'] as const;
+export type PresetName = (typeof PRESET_NAMES)[number];
+
 export type Env = Readonly<Record<string, string | undefined>>;
 
 /** What the node must know about one well-known agent to host it safely. */

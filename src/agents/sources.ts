@@ -1,8 +1,10 @@
+import which from 'which';
 import { minimalEnvironment, redactor } from '../base/environment.ts';
+import type { MeshError } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { AcpSource } from './acp-source.ts';
 import type { AgentConfig } from './agent-config.ts';
-import type { AgentLabel } from './agent-error.ts';
+import { type AgentLabel, missingProgram } from './agent-error.ts';
 import type { Trouble } from './health.ts';
 import { noiseLog } from './noise-log.ts';
 import { presets } from './presets.ts';
@@ -28,7 +30,7 @@ export function sourceFor(
   config: AgentConfig,
   { owner, log, settings }: Hosting,
   report: Report,
-): { agent: AgentLabel; source: SessionSource } {
+): { agent: AgentLabel; source: SessionSource; fault?: MeshError } {
   const preset = config.preset && presets[config.preset];
   const env = { ...minimalEnvironment(preset?.inherits), ...config.env };
   const agent = {
@@ -38,12 +40,15 @@ export function sourceFor(
     redact: redactor(env, settings.secrets),
   };
   const common = { agent, env, owner, noise: noiseLog(log, agent) };
-  if (config.program) return { agent, source: programSource({ ...common, command: config.program }) };
+  const command = config.program ?? config.command ?? preset?.command ?? [''];
+  const found = which.sync(command[0], { nothrow: true, path: env.PATH });
+  const fault = found ? undefined : missingProgram(agent, command[0], 'was not found, or is not executable,');
+  if (config.program) return { agent, fault, source: programSource({ ...common, command }) };
 
-  const command = config.command ?? preset?.command ?? [''];
   const startDir = `${settings.workDir}/agents/${name}`;
   return {
     agent,
+    fault,
     source: new AcpSource(
       agent,
       config,

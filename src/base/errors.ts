@@ -61,6 +61,19 @@ export class MeshError extends Error {
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
+const SYSTEM_REASONS: Record<string, string> = {
+  ECONNREFUSED: 'nothing is listening there',
+  EHOSTUNREACH: 'no route to the host',
+  ENETUNREACH: 'no route to the network',
+  EADDRINUSE: 'the port is in use',
+  EADDRNOTAVAIL: 'this machine has no such address',
+  EACCES: 'permission denied',
+};
+
+/** A network error in plain words. Libraries often keep only the text of the system's own. */
+export const systemReason = (error: unknown): string =>
+  SYSTEM_REASONS[/\bE[A-Z]{4,}\b/.exec(messageOf(error))?.[0] ?? ''] ?? messageOf(error);
+
 /** The `code` of one of our errors or of a system error. */
 export const codeOf = (error: unknown): unknown => (error as { code?: unknown } | undefined)?.code;
 

@@ -1,5 +1,5 @@
 import type { Stored } from './database.ts';
-import { MeshError, messageOf } from './errors.ts';
+import { MeshError, systemReason } from './errors.ts';
 
 /** Listens on the configured port. For port 0, one is picked and then kept for as long as it stays free. */
 export async function listenOnKeptPort(
@@ -14,10 +14,8 @@ export async function listenOnKeptPort(
     if (picked !== kept.value) kept.set(picked);
     return picked;
   } catch (cause) {
-    const reason = /EADDRINUSE/.test(messageOf(cause))
-      ? 'the port is in use'
-      : (/\bE[A-Z]{4,}\b/.exec(messageOf(cause))?.[0] ?? messageOf(cause));
-    const remedy = `Set another in config.yaml, or let the node pick with "${key}: { port: 0 }".`;
+    const reason = systemReason(cause);
+    const remedy = `Change "${key}" in config.yaml${reason.includes('port') ? `, or let the node pick with "${key}: { port: 0 }"` : ''}.`;
     throw new MeshError('config', `Cannot listen on ${host}:${port}: ${reason}. ${remedy}`, { cause });
   }
 }

@@ -6,11 +6,23 @@ import { suggest } from './suggest.ts';
 
 type Path = readonly PropertyKey[];
 
+const MAP = 'a map of keys and values';
+const TYPE_NAMES: Record<string, string> = {
+  object: MAP,
+  record: MAP,
+  array: 'a list, such as [a, b]',
+  string: 'text',
+  number: 'a plain number',
+  int: 'a whole number',
+  boolean: 'true or false',
+};
+
 const explain: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'unrecognized_keys') {
     const known = Object.keys((issue.inst as z.ZodObject | undefined)?.shape ?? {});
     return `Unknown key.${suggest(issue.keys[0] ?? '', known) || ` The keys here are: ${known.join(', ')}`}`;
   }
+  if (issue.code === 'invalid_type') return `Expected ${TYPE_NAMES[issue.expected] ?? issue.expected}.`;
   if (issue.code === 'invalid_key') return issue.issues[0]?.message;
   if (issue.code !== 'invalid_value') return undefined;
   const values = issue.values.map(String);

@@ -51,7 +51,7 @@ export function withTurnFlags(added: Command): Command {
   return added
     .option('--timeout <seconds>', 'stop the turn after this long, not counting waits for a person', seconds)
     .option('--model <name>', 'one of the models that the agent offers')
-    .option('--mode <name>', 'a session mode that the running node allows, such as plan');
+    .option('--mode <name>', 'a session mode that the running node allows');
 }
 
 export function turnOptions(flags: TurnFlags): TurnFlags & { permissions?: PermissionPolicy } {

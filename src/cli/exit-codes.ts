@@ -14,7 +14,7 @@ const BY_ERROR: Record<string, number> = {
 export const exitCodeOfError = (code: string | undefined): number =>
   (code && Object.hasOwn(BY_ERROR, code) && BY_ERROR[code]) || EXIT.failed;
 
-export function exitCodeOfTask({ state, error, unasked }: TaskSummary): number {
-  const code = state === 'completed' ? EXIT.ok : exitCodeOfError(error?.code);
+export function exitCodeOfTask({ state, error, unasked, partial }: TaskSummary): number {
+  const code = state === 'completed' ? (partial ? EXIT.partial : EXIT.ok) : exitCodeOfError(error?.code);
   return unasked && code <= EXIT.failed ? EXIT.unasked : code;
 }

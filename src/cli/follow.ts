@@ -15,6 +15,7 @@ import { Transcript } from './transcript.ts';
 /** How long past its limit a silent node gets to report the timeout itself. */
 const UNREACHABLE_GRACE_MS = 2000;
 const CANCEL_WAIT_MS = 8000;
+const LAST_EVENTS_MS = 200;
 
 export interface FollowFlags extends Format {
   ndjson?: boolean;
@@ -30,6 +31,8 @@ export interface Following {
   prompts?: boolean;
   /** Shows only the answer, at the end. */
   quiet?: boolean;
+  /** Added to the task in JSON output. */
+  extra?: object;
 }
 
 type Shown = Output<'show'>;
@@ -45,10 +48,22 @@ function conclude(task: Shown, flags: FollowFlags): void {
   }
 }
 
+/** Why this machine must stay awake for the task to go on, if it must. */
+function dependenceOf(task: Shown): string | undefined {
+  if (isEnded(task)) return undefined;
+  if (task.kind === 'debate') return 'This node leads the debate, which pauses while it is off.';
+  if (task.peer === undefined)
+    return 'No agent is free, so the task is still waiting on this machine. Keep it up until the task starts.';
+  const silent = [task, ...(task.results ?? [])].find(({ state }) => state === 'unreachable');
+  return silent && `${whereOf(silent)} has not confirmed it. Keep this node up until it has.`;
+}
+
 /** Returns once the running node has the turn, so that the lid can be closed, or once it is clear that it has not. */
-async function detach(client: Client, { id, after, turn }: Following, flags: FollowFlags): Promise<number> {
+async function detach(client: Client, { id, after, turn, extra }: Following, flags: FollowFlags): Promise<number> {
   const settles = (event: TaskEvent) =>
-    event.type === 'link' || ((event.type === 'accepted' || event.type === 'end') && event.turn === turn);
+    event.type === 'link' ||
+    event.type === 'pooled' ||
+    ((event.type === 'accepted' || event.type === 'end') && event.turn === turn);
   let task = await client.show({ id });
   if (task.state !== 'unreachable') {
     for await (const event of client.watch({ id, after })) {
@@ -58,13 +73,14 @@ async function detach(client: Client, { id, after, turn }: Following, flags: Fol
     task = await client.show({ id });
   }
   const refused = isEnded(task) && task.state !== 'completed';
-  if (isMachine(flags) || refused) conclude(task, flags);
+  const caveat = refused ? undefined : dependenceOf(task);
+  if (isMachine(flags) || refused) conclude({ ...task, ...extra }, flags);
   else {
     print(id);
-    note(err.dim(`Accepted by ${whereOf(task)}. Follow it with: acpmesh attach ${shortId(id)}`));
+    const accepted = caveat || task.kind !== 'task' ? '' : `Accepted by ${whereOf(task)}. `;
+    note(err.dim(`${accepted}Follow it with: acpmesh attach ${shortId(id)}`));
   }
-  if (task.state === 'unreachable')
-    note(err.yellow(`${whereOf(task)} has not confirmed it. Keep this node up until it has.`));
+  if (caveat) note(err.yellow(caveat));
   return refused ? exitCodeOfTask(task) : EXIT.ok;
 }
 
@@ -82,7 +98,8 @@ export async function follow(client: Client, following: Following, flags: Follow
     exitCode = code;
     questions.close();
     if (turn) await within(CANCEL_WAIT_MS, client.cancel({ id, turn })).catch(() => undefined);
-    leave.abort();
+    // The last events are on their way, unless the node that has the task is unreachable.
+    setTimeout(() => leave.abort(), turn ? LAST_EVENTS_MS : 0);
   };
   process.on('SIGINT', () => void giveUp(EXIT.interrupted));
   if (flags.timeout) void watchDeadline(client, following, flags.timeout, () => giveUp(EXIT.timeout));
@@ -90,11 +107,15 @@ export async function follow(client: Client, following: Following, flags: Follow
   if (!turn) questions.check(id);
 
   const own = new OwnTurn(turn);
+  let isGroup = false;
   try {
     for await (const event of client.watch(following, { signal: leave.signal })) {
       if (flags.ndjson) print(toJson(event));
-      if (own.concerns(event)) view?.event(event);
       questions.event(id, event);
+      if (own.concerns(event)) view?.event(event);
+      if (view && event.type === 'child' && !isGroup)
+        (await import('./group-view.ts')).showChildren(client, id, screen);
+      isGroup ||= event.type === 'child';
       if (own.ended) break;
       if (process.stdout.writableNeedDrain) await new Promise((resolve) => process.stdout.once('drain', resolve));
     }
@@ -105,9 +126,11 @@ export async function follow(client: Client, following: Following, flags: Follow
     screen.stop();
   }
 
-  const shown = own.result(await client.show({ id, text: !own.ended && (isMachine(flags) || Boolean(quiet)) }));
+  const shown = own.result(
+    await client.show({ id, text: (isGroup || !own.ended) && (isMachine(flags) || Boolean(quiet)) }),
+  );
   if (quiet && !isMachine(flags) && shown.text !== '') print(plain(shown.text).replace(/\n$/, ''));
-  conclude(shown, flags);
+  conclude({ ...shown, ...following.extra }, flags);
   if (!isEnded(shown) && !isMachine(flags)) {
     note(
       err.dim(

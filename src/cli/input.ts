@@ -1,6 +1,7 @@
-import { createReadStream } from 'node:fs';
+import { createReadStream, fstatSync } from 'node:fs';
 import { MeshError, messageOf } from '../base/errors.ts';
 import { formatBytes, MESSAGE_LIMITS } from '../base/limits.ts';
+import { err, note } from './output.ts';
 
 /** The text of a file, or of stdin for "-". */
 export async function readInput(path: string): Promise<string> {
@@ -30,6 +31,9 @@ export async function readInput(path: string): Promise<string> {
 export async function readPrompt(words: string[], file: string | undefined): Promise<string> {
   const typed = words.join(' ');
   const source = file ?? (typed === '-' || (words.length === 0 && !process.stdin.isTTY) ? '-' : undefined);
+  // Reading it unasked would swallow the input of a shell loop, or wait for ever in a script.
+  if (source !== '-' && fstatSync(0).isFIFO())
+    note(err.dim('Standard input is not part of the prompt. To add it, pass: -f -'));
   const read = source === undefined ? '' : (await readInput(source)).replaceAll('\r\n', '\n');
   const prompt = [typed === '-' ? '' : typed, read].filter(Boolean).join('\n\n');
   if (prompt.trim() === '')

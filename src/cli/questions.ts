@@ -6,7 +6,7 @@ import { confirm, describeRequest } from './ask.ts';
 import { err } from './output.ts';
 import type { Screen } from './screen.ts';
 import { whereOf } from './task-text.ts';
-import { plain } from './text.ts';
+import { oneLine, plain } from './text.ts';
 
 /** Puts open permission requests to the person at the terminal, one at a time, or says how to answer them. */
 export class Questions {
@@ -47,7 +47,7 @@ export class Questions {
   async #put(id: string, where: string, request: OpenRequest): Promise<void> {
     const asking = new AbortController();
     this.#open.set(request.id, asking);
-    this.#screen.note(`${err.yellow('?')} ${where} asks: ${describeRequest(request)}`);
+    this.#screen.note(`${err.yellow('?')} ${oneLine(request.from ?? where)} asks: ${describeRequest(request)}`);
     const allow = this.#interactive ? await this.#screen.aside(() => confirm('Allow it?', asking.signal)) : undefined;
     if (allow !== undefined) {
       await this.#client.answer({ id, request: request.id, allow }).finally(() => this.#open.delete(request.id));

@@ -1,7 +1,8 @@
+import { usageText } from '../base/figures.ts';
 import { shortId } from '../base/ids.ts';
-import type { TaskSummary, Usage } from '../tasks/task.ts';
+import type { TaskSummary } from '../tasks/task.ts';
 import { type Palette, paintState } from './output.ts';
-import { count, duration, oneLine } from './text.ts';
+import { oneLine } from './text.ts';
 
 export const isEnded = ({ state }: Pick<TaskSummary, 'state'>): boolean =>
   ['completed', 'failed', 'cancelled', 'interrupted'].includes(state);
@@ -11,22 +12,14 @@ export function whereOf({ kind, peer, agent }: Pick<TaskSummary, 'peer' | 'agent
   return peer === undefined ? 'the pool' : oneLine(agent === undefined ? peer : `${peer}/${agent}`, 80);
 }
 
-export function usageText(usage: Usage | undefined): string {
-  if (!usage) return '';
-  const tokens = (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0);
-  const cost = usage.cost?.amount
-    ? `${Number(usage.cost.amount.toPrecision(2))} ${oneLine(usage.cost.currency, 8)}`
-    : '';
-  return [duration(usage.ms), tokens > 0 && count(tokens, 'token'), cost].filter(Boolean).join(', ');
-}
-
 /** One line, such as "completed · gpu/claude · 12s · task 1a2b3c4d". */
 export function summaryLine(palette: Palette, task: TaskSummary): string {
   const cutShort = task.state === 'completed' && task.stopReason !== 'end_turn' && task.stopReason;
   const rest = [
+    task.partial && 'some failed',
     cutShort && `stopped by ${oneLine(cutShort)}`,
     whereOf(task),
-    usageText(task.usage),
+    task.usage && usageText(task.usage) + (task.turns > 1 ? ` over ${task.turns} turns` : ''),
     `task ${shortId(task.id)}`,
   ];
   return `${paintState(palette, task.state)} ${palette.dim(`· ${rest.filter(Boolean).join(' · ')}`)}`;

@@ -22,15 +22,3 @@ export function oneLine(value: unknown, width = 200): string {
 /** JSON leaves DEL and the C1 controls as they are. */
 export const toJson = (value: unknown, indent?: number): string =>
   JSON.stringify(value, undefined, indent).replace(/[\u007f-\u009f]/g, escapeChar);
-
-export const count = (n: number, noun: string): string => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
-
-export function duration(ms: number): string {
-  if (ms < 1000) return `${Math.round(ms)}ms`;
-  if (ms < 60_000) return `${(ms / 1000).toFixed(ms < 10_000 ? 1 : 0)}s`;
-  if (ms < 3_600_000) return `${Math.floor(ms / 60_000)}m`;
-  return ms < 86_400_000 ? `${Math.floor(ms / 3_600_000)}h` : `${Math.floor(ms / 86_400_000)}d`;
-}
-
-export const ago = (time: number): string =>
-  Date.now() - time < 5000 ? 'just now' : `${duration(Date.now() - time)} ago`;

@@ -1,10 +1,11 @@
 import type { SessionUpdate } from '../acp/content.ts';
 import { chunkText, isToolUpdate, promptText, ToolCalls } from '../acp/updates.ts';
+import { duration } from '../base/figures.ts';
 import type { TaskEvent } from '../tasks/task.ts';
 import { err } from './output.ts';
 import type { Screen } from './screen.ts';
 import { whereOf } from './task-text.ts';
-import { duration, oneLine, plain } from './text.ts';
+import { oneLine, plain } from './text.ts';
 
 const DENIALS = {
   policy: 'denied by the policy',
@@ -63,6 +64,9 @@ export class Transcript implements View {
       case 'placed':
         this.#doing = `Sending to ${whereOf(event.on)}`;
         break;
+      case 'pooled':
+        this.#doing = 'Waiting for an agent to come free';
+        break;
       case 'moved':
         if (event.error.code !== 'busy') note(err.yellow(`! Trying elsewhere: ${oneLine(event.error.message, 300)}`));
         break;
@@ -70,7 +74,7 @@ export class Transcript implements View {
         note(
           event.up
             ? err.dim('The link is back.')
-            : err.yellow('The running node is unreachable. The task goes on there, and this will catch up.'),
+            : err.yellow('The link to the running node is down. The task goes on there, and this will catch up.'),
         );
         break;
       case 'end':

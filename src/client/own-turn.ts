@@ -6,7 +6,6 @@ export class OwnTurn {
   readonly #turn?: string;
   #begun: boolean;
   #text = '';
-  #unasked?: boolean;
   #end?: End;
 
   /** Without a turn, every event is of concern. */
@@ -25,7 +24,6 @@ export class OwnTurn {
     if (event.type === 'begin' && event.turn === this.#turn) this.#begun = true;
     if (event.type === 'end' && event.turn === this.#turn) this.#end = event;
     if (event.type === 'moved') this.#text = '';
-    if (event.type === 'decision' && this.#begun && ['nobody', 'cap'].includes(event.reason)) this.#unasked = true;
     if (event.type !== 'update') return true;
     if (this.#begun) this.#text += chunkText(event.update) ?? '';
     return this.#begun;
@@ -34,7 +32,7 @@ export class OwnTurn {
   /** The task as it stood when the turn ended. */
   result<T extends Task>(task: T): T {
     if (!this.#end) return task;
-    const { state, stopReason, error, empty } = this.#end;
-    return { ...task, state, stopReason, error, empty, text: this.#text, unasked: this.#unasked };
+    const { state, stopReason, error, empty, unasked } = this.#end;
+    return { ...task, state, stopReason, error, empty, unasked, text: this.#text };
   }
 }

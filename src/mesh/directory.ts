@@ -6,7 +6,7 @@ import { mergeAddresses } from './addresses.ts';
 import type { Card } from './card.ts';
 import { QUERY_INTERVAL_MS } from './discovery.ts';
 
-const SAVE_DELAY_MS = 1000;
+const SAVE_DELAY_MS = 200;
 
 interface Entry {
   addresses: string[];

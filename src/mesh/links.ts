@@ -18,7 +18,7 @@ const SIMULTANEOUS_MS = 2000;
 export interface LinkEvents {
   online: [id: string];
   offline: [id: string];
-  card: [id: string];
+  card: [id: string, card: Card];
   /** New addresses were heard of. */
   located: [id: string];
 }
@@ -183,8 +183,9 @@ export class Links extends EventEmitter<LinkEvents> {
           if (method === '_acpmesh/news') this.#learn(News.parse(params));
           else if (method !== '_acpmesh/card') served.notification?.(method, params, size);
           else {
-            directory.get(id).card = Card.parse(params);
-            this.emit('card', id);
+            const card = Card.parse(params);
+            directory.get(id).card = card;
+            this.emit('card', id, card);
           }
         } catch (error) {
           log.warn({ peer: id, method: method.slice(0, 100) }, `Ignored a message: ${messageOf(error).slice(0, 500)}`);

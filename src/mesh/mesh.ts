@@ -34,6 +34,7 @@ interface MeshEvents {
   online: [id: string];
   offline: [id: string];
   removed: [id: string];
+  card: [id: string, card: Card];
   /** Anything that `nodes` or `peers` shows. */
   changed: [];
 }
@@ -71,7 +72,10 @@ export class Mesh extends EventEmitter<MeshEvents> {
     this.#links = links;
 
     for (const event of ['online', 'offline'] as const) links.on(event, (id) => this.#tell(event, id));
-    links.on('card', () => this.emit('changed'));
+    links.on('card', (id, card) => {
+      this.emit('card', id, card);
+      this.emit('changed');
+    });
     membership.on('changed', (added, before) => {
       if (added.length > 0) links.broadcast('news', links.news(added));
       this.#dropRemoved(before);

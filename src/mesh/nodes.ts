@@ -40,6 +40,12 @@ export function findNode(name: string, nodes: NodeView[], strangers: { name: str
       `${name} is not paired. Run "acpmesh invite" here, then "acpmesh join TOKEN" there.`,
     );
   }
-  const names = nodes.map((known) => known.name);
-  throw new MeshError('not_found', `There is no node "${name}".${suggest(name, names)} List them with: acpmesh peers`);
+  const host = nodes.find(({ agents }) => agents.some(isNamed));
+  const hint = host
+    ? ` Did you mean "${host.name}/${name}"?`
+    : suggest(
+        name,
+        nodes.map((known) => known.name),
+      );
+  throw new MeshError('not_found', `There is no node "${name}".${hint} List them with: acpmesh peers`);
 }

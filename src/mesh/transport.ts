@@ -7,7 +7,7 @@ import { tcp } from '@libp2p/tcp';
 import { yamux } from '@libp2p/yamux';
 import { multiaddr } from '@multiformats/multiaddr';
 import { createLibp2p } from 'libp2p';
-import { MeshError, messageOf } from '../base/errors.ts';
+import { MeshError, systemReason } from '../base/errors.ts';
 import { MIB } from '../base/limits.ts';
 import { formatAddress, toMultiaddr } from './addresses.ts';
 import type { Identity } from './identity.ts';
@@ -126,7 +126,7 @@ export class Transport {
     try {
       return await Promise.any(tries);
     } catch (error) {
-      const reasons = (error as AggregateError).errors.map((reason, i) => `${addresses[i]}: ${messageOf(reason)}`);
+      const reasons = (error as AggregateError).errors.map((reason, i) => `${addresses[i]}: ${systemReason(reason)}`);
       throw new MeshError('unavailable', reasons.join('; ') || 'no address is known');
     } finally {
       clearTimeout(timer);

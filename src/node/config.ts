@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { AgentConfig, Seconds, Tags, Text } from '../agents/agent-config.ts';
 import { Address } from '../mesh/addresses.ts';
 import { NodeName } from '../mesh/records.ts';
+import { PoolConfig } from '../pool/route.ts';
 import { PermissionPolicy } from '../tasks/task.ts';
 
 const endpoint = (host: string, port: number) =>
@@ -40,6 +41,7 @@ export const Config = z.strictObject({
     .refine((agents) => Object.keys(agents).length <= 200, 'At most 200 agents')
     .optional()
     .describe('The first is the default. Without this key, the node offers those that it finds installed'),
+  pools: z.record(z.string(), PoolConfig).default({}).describe('Named sets of targets, for `--pool`'),
   workDir: z.string().optional().describe('Where tasks run. Default: beside the home, with "-work" added to its name'),
   keepDays: z.number().positive().default(30).describe('Days after which an ended task and its files are deleted'),
   stopGrace: Seconds.or(z.literal(0))

@@ -9,6 +9,8 @@ import { MeshError, messageOf } from '../base/errors.ts';
 import type { Home } from '../base/home.ts';
 import { VERSION } from '../base/version.ts';
 import { Mesh } from '../mesh/mesh.ts';
+import { Dispatcher } from '../pool/dispatcher.ts';
+import { fanout } from '../pool/fanout.ts';
 import { Directories } from '../tasks/directories.ts';
 import { Journal } from '../tasks/journal.ts';
 import { prune } from '../tasks/pruning.ts';
@@ -66,11 +68,20 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
   });
   const journal = new Journal(new TaskStore(db));
   const directories = new Directories(config.workDir);
-  const tasks = new Tasks({ journal, mesh, agents, directories, cap: () => config.permissions });
+  const tasks = new Tasks({
+    journal,
+    mesh,
+    agents,
+    directories,
+    cap: () => config.permissions,
+    router: (all) => new Dispatcher(all, agents, db),
+  });
+  tasks.groups.drivers.set('fanout', fanout);
   logTasks(tasks, log);
 
   const stopping = Promise.withResolvers<void>();
   const hurry = new AbortController();
+  let patient = false;
   const node: Services = {
     home,
     config,
@@ -78,10 +89,12 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
     mesh,
     agents,
     tasks,
+    pool: tasks.router,
     startedAt: Date.now(),
     httpUrl: '',
     stop(grace = config.stopGrace) {
-      setTimeout(() => hurry.abort(), grace * 1000);
+      if (grace === 'wait') patient = true;
+      else setTimeout(() => hurry.abort(), grace * 1000);
       stopping.resolve();
     },
   };
@@ -105,9 +118,12 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
   setInterval(pruneOld, PRUNE_EVERY_MS);
 
   const stopped = stopping.promise.then(async () => {
-    log.info({ running: tasks.local.working }, 'node stopping');
+    log.info({ running: tasks.local.count('running') }, 'node stopping');
     agents.refuseWork();
-    await tasks.stop(hurry.signal);
+    // A person is unlikely to answer within a short grace.
+    await tasks.stop(
+      () => hurry.signal.aborted || tasks.local.count('running') + (patient ? tasks.local.count('waiting') : 0) === 0,
+    );
     await Promise.all([agents.stop(), sleep(LAST_WORDS_MS)]);
     http.server.close();
     socket.close();

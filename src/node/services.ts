@@ -2,6 +2,7 @@ import type { AgentRegistry } from '../agents/registry.ts';
 import type { Home } from '../base/home.ts';
 import type { Log } from '../base/log.ts';
 import type { Mesh } from '../mesh/mesh.ts';
+import type { Dispatcher } from '../pool/dispatcher.ts';
 import type { Tasks } from '../tasks/tasks.ts';
 import type { LoadedConfig } from './load-config.ts';
 
@@ -13,8 +14,9 @@ export interface Services {
   mesh: Mesh;
   agents: AgentRegistry;
   tasks: Tasks;
+  pool: Dispatcher;
   startedAt: number;
   httpUrl: string;
-  /** Gives running turns `graceSeconds` to finish, then stops the node. */
-  stop(graceSeconds?: number): void;
+  /** Gives running turns that many seconds to finish, or all that they need, then stops the node. */
+  stop(grace?: number | 'wait'): void;
 }

@@ -18,6 +18,8 @@ interface Waiting extends PermissionRequest {
 export class Approvals {
   /** The title of the last request that was denied. */
   denied?: string;
+  /** A request was denied because nobody could allow it. */
+  unasked?: true;
   readonly #terms: Terms;
   readonly #clock: Pick<Clock<string>, 'pause' | 'resume'>;
   readonly #record: (event: HostEvent) => void;
@@ -37,6 +39,7 @@ export class Approvals {
       this.#record({ type: 'decision', request: id, title, ...decision, at: Date.now() });
       if (decision.reason === 'withdrawn') return undefined;
       if (!decision.allowed) this.denied = title;
+      if (decision.reason === 'nobody' || decision.reason === 'cap') this.unasked = true;
       return option ?? optionFor(request.options, decision.allowed);
     };
     const verdict = judge(request, { ...this.#terms, canAsk: this.#terms.canAsk && this.#waiting.size < MAX_OPEN });
@@ -73,10 +76,6 @@ export class Approvals {
     }
     waiting.settle({ allowed: allow, reason: 'person', by }, picked);
     return true;
-  }
-
-  get waiting(): boolean {
-    return this.#waiting.size > 0;
   }
 
   withdrawAll(): void {

@@ -25,3 +25,9 @@ export interface TaskHost {
 
 /** Records the end of a turn, unless the task is moved elsewhere instead. */
 export type Finish = (id: string, end: End) => void;
+
+/** The host of tasks that have no place yet. */
+export interface Router extends TaskHost {
+  /** Offered every ending before it is recorded. Returns true if it has taken the task back to try again. */
+  retake(id: string, end: End): boolean;
+}

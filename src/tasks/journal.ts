@@ -103,11 +103,14 @@ export class Journal extends EventEmitter<{ stored: [TaskRecord, TaskEvent[]]; f
     return this.#turns(this.#get(id)).has(turn);
   }
 
-  /** The content of a turn that has not ended. */
+  /** The content of a turn that has not ended, with what is left of its time limit. */
   turn(id: string, turn: string): Turn {
-    const content = this.#turns(this.#get(id)).get(turn);
+    const entry = this.#get(id);
+    const content = this.#turns(entry).get(turn);
     if (!content) throw new MeshError('not_found', `Task ${id} has no open turn ${turn}.`);
-    return content;
+    const { notes, task, pending } = entry.record;
+    if (!content.timeout || !notes.waited || task.peerId === undefined || task.turns !== pending.length) return content;
+    return { ...content, timeout: Math.max(0.001, content.timeout - notes.waited) };
   }
 
   /** Resolves once everything so far is stored. */

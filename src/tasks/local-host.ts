@@ -29,6 +29,7 @@ export class LocalHost implements TaskHost {
   readonly #context: TurnContext;
   readonly #runs = new Map<string, TurnRun>();
   readonly #releaseAfter = new Set<string>();
+  readonly #discarding = new Map<string, Promise<void>>();
   #stopping = false;
 
   constructor(parts: Parts) {
@@ -78,18 +79,25 @@ export class LocalHost implements TaskHost {
   }
 
   /** Stops the task's processes and removes its directory. */
-  async discard(id: string): Promise<void> {
-    await this.#context.sessions.close(id);
-    await this.#parts.directories.remove(id);
+  discard(id: string): Promise<void> {
+    const { sessions, directories } = this.#context;
+    const discarding =
+      this.#discarding.get(id) ??
+      sessions
+        .close(id)
+        .then(() => directories.remove(id))
+        .finally(() => this.#discarding.delete(id));
+    this.#discarding.set(id, discarding);
+    return discarding;
   }
 
-  /** Turns that are doing work, as opposed to waiting for a slot or a person. */
-  get working(): number {
-    return [...this.#runs.keys()].filter((id) => this.#parts.journal.get(id).task.state === 'running').length;
+  /** How many tasks here are in this state. */
+  count(state: 'running' | 'waiting'): number {
+    return [...this.#runs.keys()].filter((id) => this.#parts.journal.get(id).task.state === state).length;
   }
 
-  /** Lets running turns finish until `hurry` fires, then interrupts them. Tasks that never began wait for the next start. */
-  async stop(hurry: AbortSignal): Promise<void> {
+  /** Lets running turns finish until `done`, then interrupts them. Tasks that never began wait for the next start. */
+  async stop(done: () => boolean): Promise<void> {
     this.#stopping = true;
     const begun = (id: string) => this.#parts.journal.get(id).pending[0]?.begun;
     for (const [id, run] of this.#runs) {
@@ -97,7 +105,7 @@ export class LocalHost implements TaskHost {
       this.#runs.delete(id);
       run.stop(CANCELLED);
     }
-    await poll(Number.POSITIVE_INFINITY, () => hurry.aborted || this.working === 0);
+    await poll(Number.POSITIVE_INFINITY, done);
     for (const id of this.#runs.keys()) this.#endAll(id, this.#interrupted(id));
     await poll(15_000, () => this.#runs.size === 0);
     await this.#context.sessions.closeAll();

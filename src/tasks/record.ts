@@ -11,10 +11,12 @@ export interface Notes {
   session?: string;
   /** In a copy: the running node's number for the last event copied. */
   cursor?: number;
-  /** In a copy: turns to cancel as soon as the running node can be told. */
+  /** In a copy: turns to cancel as soon as the running node can be told. In a group: present once it is cancelled. */
   cancel?: string[];
   /** Start only if a slot is free and the agent is healthy. */
   routed?: boolean;
+  /** Seconds of the first turn's time limit that were spent waiting for a place. */
+  waited?: number;
   /** The state of whatever drives a task that no agent runs directly. */
   plan?: unknown;
 }

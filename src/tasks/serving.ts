@@ -1,6 +1,6 @@
 import { MeshError } from '../base/errors.ts';
 import { shortId } from '../base/ids.ts';
-import { nextBatch } from './reading.ts';
+import { nextBatch, until } from './reading.ts';
 import { isOpen } from './state.ts';
 import type { Batch } from './task.ts';
 import type { Requester, Tasks } from './tasks.ts';
@@ -23,6 +23,7 @@ export async function serveSubmit(
   by: Requester,
 ): Promise<Batch & { agent?: string }> {
   const { journal, mesh } = tasks;
+  if (start?.attempt) await serveForget(tasks, id, start.attempt - 1, by);
   if (start && !journal.find(id)) {
     const on = { peerId: mesh.id, peer: mesh.nameOf(mesh.id), agent: start.agent };
     tasks.start({ id, turn, by, on, notes: { attempt: start.attempt, routed: start.routed } });
@@ -58,4 +59,19 @@ export function serveCancel(tasks: Tasks, id: string, turns: string[], keep?: bo
   if (!tasks.journal.find(id) || !tasks.owns(id)) return { unknown: turns };
   tasks.cancel(id, { turns, keep });
   return { unknown: turns.filter((turn) => !tasks.journal.hasTurn(id, turn)) };
+}
+
+/** Stops and deletes what this node has of a task up to that attempt, since its caller has moved on. */
+export async function serveForget(tasks: Tasks, id: string, attempt: number, by: Requester): Promise<void> {
+  const { journal } = tasks;
+  const stale = () => {
+    const record = journal.find(id);
+    return record?.task.callerId === by.id && (record.notes.attempt ?? 0) <= attempt ? record : undefined;
+  };
+  if (stale() && tasks.owns(id)) {
+    tasks.cancel(id);
+    await until(journal, id, () => !stale()?.pending.length);
+    if (stale()) await tasks.local.discard(id);
+  }
+  if (stale()) tasks.forget(id);
 }

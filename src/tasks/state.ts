@@ -68,7 +68,6 @@ export function applyEvent(progress: Progress, event: TaskEvent): void {
       break;
     case 'decision':
       task.requests = task.requests.filter(({ id }) => id !== event.request);
-      if (event.reason === 'nobody' || event.reason === 'cap') task.unasked = true;
       break;
     case 'end':
       if (!turn) break;
@@ -78,7 +77,12 @@ export function applyEvent(progress: Progress, event: TaskEvent): void {
       task.stopReason = event.stopReason;
       task.error = event.error;
       task.empty = event.empty;
+      task.unasked = event.unasked;
+      task.partial = event.partial;
       task.usage = addUsage(task.usage, event.usage);
+      break;
+    case 'child':
+      task.children = [...(task.children ?? []), event.id];
       break;
     case 'placed':
       Object.assign(task, event.on);

@@ -39,13 +39,16 @@ export function obstacle({ name, enabled, online }: NodeView): string | undefine
   return online ? undefined : `${name} is offline. Check it with: acpmesh peers`;
 }
 
+export function checkMayCall(mesh: Mesh): void {
+  if (mesh.membership.role !== 'worker') return;
+  throw new MeshError('forbidden', 'This node is a worker: it takes work, but cannot start any on another node.');
+}
+
 /** A target that work can be sent to now. */
 export async function reachTarget(mesh: Mesh, name: string): Promise<Target> {
   let target = findTarget(mesh, name);
   if (!target.node.online && target.node.enabled && (await mesh.reach(target.node.id))) target = findTarget(mesh, name);
-  if (!target.node.self && mesh.membership.role === 'worker') {
-    throw new MeshError('forbidden', 'This node is a worker: it takes work, but cannot start any on another node.');
-  }
+  if (!target.node.self) checkMayCall(mesh);
   const why = obstacle(target.node);
   if (why) throw new MeshError('unavailable', why);
   return target;

@@ -23,6 +23,8 @@ export interface TaskFilter {
   cwd?: string;
   /** Include the children of fan-outs and debates. */
   children?: boolean;
+  /** Only the children of this task. */
+  parent?: string;
 }
 
 // A position is a task's key and an event's number in one integer, so events need no index.
@@ -43,6 +45,7 @@ const SQL = {
   byPrefix: "SELECT id FROM tasks WHERE id >= ?1 AND id < ?1 || '~' LIMIT 5",
   byParent: 'SELECT id FROM tasks WHERE parent = ? ORDER BY key',
   list: `SELECT id FROM tasks WHERE ${FILTER}`,
+  listChildren: `SELECT id FROM tasks WHERE parent = ?7 AND ${FILTER}`,
   listOpen: `SELECT id FROM tasks WHERE open = 1 AND ${FILTER}`,
   expired: 'SELECT id FROM tasks WHERE open = 0 AND updated < ? AND parent IS NULL LIMIT ?',
   sizes: `SELECT position & 4294967295, octet_length(data) FROM events WHERE position > ${AT} AND position < ${END} LIMIT 1000`,
@@ -133,8 +136,9 @@ export class TaskStore {
   }
 
   /** Newest first. */
-  listIds({ limit, open, before, states, search, cwd, children }: TaskFilter): string[] {
+  listIds({ limit, open, before, states, search, cwd, children, parent }: TaskFilter): string[] {
     const filters = [before, states && JSON.stringify(states), search, cwd].map((value) => value ?? null);
+    if (parent !== undefined) return this.#ids('listChildren', [limit, ...filters, 1, parent]);
     return this.#ids(open ? 'listOpen' : 'list', [limit, ...filters, Number(children ?? false)]);
   }
 

@@ -43,7 +43,12 @@ export const Turn = z.object({
 });
 export type Turn = z.infer<typeof Turn>;
 
-export const OpenRequest = z.object({ id: Id, toolCall: ToolCall, options: z.array(PermissionOption) });
+export const OpenRequest = z.object({
+  id: Id,
+  toolCall: ToolCall,
+  options: z.array(PermissionOption),
+  from: Name.optional().describe('In a group, the agent that asks'),
+});
 export type OpenRequest = z.infer<typeof OpenRequest>;
 
 export const Answer = z.object({
@@ -65,6 +70,8 @@ const End = event('end', {
   error: Problem.optional(),
   usage: Usage.optional(),
   empty: z.boolean().optional(),
+  unasked: z.boolean().optional(),
+  partial: z.boolean().optional(),
   /** The agent provably did nothing, so the work is safe to send elsewhere. */
   untouched: z.boolean().optional(),
 });
@@ -101,6 +108,8 @@ const Attempt = Placement.extend({ error: Problem });
 export const TaskEvent = z.discriminatedUnion('type', [
   ...HostEvent.options,
   event('placed', { on: Placement }),
+  /** Waiting on the calling node for an agent to come free. */
+  event('pooled', {}),
   event('moved', { error: Problem }),
   event('link', { up: z.boolean() }),
 ]);
@@ -134,6 +143,8 @@ export const TaskSummary = z.object({
   empty: z.boolean().optional().describe('The agent ended the latest turn with no output'),
   requests: z.array(OpenRequest).describe('Permission requests that wait for a person'),
   unasked: z.boolean().optional().describe('In the latest turn, a request was denied because nobody could allow it'),
+  partial: z.boolean().optional().describe("Some of a fan-out's tasks failed"),
+  children: z.array(Id).optional(),
   attempts: z.array(Attempt).describe('Earlier placements, and why each was left'),
 });
 export type TaskSummary = z.infer<typeof TaskSummary>;

@@ -1,18 +1,19 @@
 import { promptText } from '../acp/updates.ts';
 import type { AgentRegistry } from '../agents/registry.ts';
-import { MeshError } from '../base/errors.ts';
+import { MeshError, type Problem } from '../base/errors.ts';
 import { shortId } from '../base/ids.ts';
 import type { PermissionPolicy } from '../base/policy.ts';
 import type { Mesh } from '../mesh/mesh.ts';
 import type { Directories } from './directories.ts';
-import type { CancelOptions, Finish, TaskHost } from './host.ts';
+import { GroupHost } from './group-host.ts';
+import type { CancelOptions, Finish, Router, TaskHost } from './host.ts';
 import type { Journal } from './journal.ts';
 import { LocalHost } from './local-host.ts';
 import { answerOf } from './reading.ts';
 import { type Notes, newRecord, type TaskRecord } from './record.ts';
 import { RemoteHost } from './remote-host.ts';
 import { isOpen } from './state.ts';
-import type { Answer, Placement, Task, Turn } from './task.ts';
+import type { Answer, Placement, Task, TaskSummary, Turn } from './task.ts';
 
 const TITLE_CHARS = 120;
 const MAX_QUEUED_TURNS = 100;
@@ -27,35 +28,42 @@ export interface NewTask {
   id: string;
   turn: Turn;
   by: Requester;
-  on: Placement;
+  /** Without this, the router places it. A group is placed on the node that drives it. */
+  on?: Placement;
+  kind?: TaskSummary['kind'];
   parent?: string;
   notes?: Notes;
 }
 
-interface Parts {
+interface Parts<R> {
   journal: Journal;
   mesh: Mesh;
   agents: AgentRegistry;
   directories: Directories;
   cap(): PermissionPolicy;
+  router(tasks: Tasks): R;
 }
 
 /** Every task that this node knows, wherever it runs. Each call goes to the host that has the task. */
-export class Tasks {
+export class Tasks<R extends Router = Router> {
   readonly journal: Journal;
   readonly mesh: Mesh;
   readonly local: LocalHost;
+  readonly groups: GroupHost;
   readonly #remote: RemoteHost;
+  readonly router: R;
   readonly #agents: AgentRegistry;
 
-  constructor(parts: Parts) {
+  constructor(parts: Parts<R>) {
     const { journal, mesh } = parts;
-    const finish: Finish = (id, end) => journal.append(id, end);
+    const finish: Finish = (id, end) => this.router.retake(id, end) || journal.append(id, end);
     this.journal = journal;
     this.mesh = mesh;
     this.#agents = parts.agents;
     this.local = new LocalHost({ ...parts, finish, nodeName: () => mesh.nameOf(mesh.id) });
+    this.groups = new GroupHost(this);
     this.#remote = new RemoteHost(journal, mesh, finish);
+    this.router = parts.router(this);
     mesh.on('removed', (peerId) => {
       for (const { task } of this.open()) if (task.callerId === peerId && this.owns(task.id)) this.cancel(task.id);
     });
@@ -71,19 +79,49 @@ export class Tasks {
   }
 
   /** Starting a task that exists starts nothing. */
-  start({ id, turn, by, on, parent, notes = {} }: NewTask): void {
+  start({ id, turn, by, on, kind = 'task', parent, notes = {} }: NewTask): void {
     if (this.journal.find(id)) return;
     this.#checkStorage();
-    const agent = this.mesh.isSelf(on.peerId) ? this.#agents.get(on.agent) : undefined;
-    const slot = agent?.admit();
+    const agent = kind === 'task' && this.mesh.isSelf(on?.peerId) ? this.#agents.get(on?.agent) : undefined;
+    const slot = agent?.admit(notes.routed ? by.id : undefined);
     const title = promptText(turn.prompt).trimStart().slice(0, TITLE_CHARS).split('\n')[0] ?? '';
-    const placed = { ...on, agent: agent?.name ?? on.agent };
-    this.journal.create(
-      newRecord({ id, kind: 'task', title, caller: by.name, callerId: by.id, parent, ...placed }, notes),
-    );
+    const identity = {
+      id,
+      kind,
+      title,
+      caller: by.name,
+      callerId: by.id,
+      parent,
+      ...on,
+      agent: agent?.name ?? on?.agent,
+    };
+    this.journal.create(newRecord(identity, notes));
     this.journal.append(id, { type: 'prompt', turn, by: by.name, at: Date.now() });
     if (agent) this.local.advance(id, slot);
     else this.#host(id).advance(id);
+  }
+
+  /** For the router: sends a task that has no place to one. A refusal by this node is thrown, and a peer's comes to `retake`. */
+  place(id: string, on: Placement): void {
+    const { notes, task } = this.journal.get(id);
+    const here = this.mesh.isSelf(on.peerId);
+    const slot = here ? this.#agents.get(on.agent).admit(notes.routed ? task.callerId : undefined) : undefined;
+    this.journal.append(id, { type: 'placed', on });
+    if (here) this.local.advance(id, slot);
+    else this.#remote.advance(id);
+  }
+
+  /** For the router: takes a task back from where it was placed. Resolves once it can be placed again. */
+  async unplace(id: string, error: Problem): Promise<void> {
+    const wasHere = this.#host(id) === this.local;
+    this.#remote.drop(id);
+    this.journal.append(id, { type: 'moved', error });
+    this.journal.note(id, {
+      cursor: undefined,
+      session: undefined,
+      attempt: this.journal.get(id).task.attempts.length,
+    });
+    if (wasHere) await this.local.discard(id);
   }
 
   /** Adds a turn, to run after those before it. Adding a turn that exists adds nothing. */
@@ -91,6 +129,12 @@ export class Tasks {
     if (this.journal.hasTurn(id, turn.id)) return;
     this.#checkStorage();
     const { task, pending } = this.journal.get(id);
+    if (task.kind !== 'task') {
+      throw new MeshError(
+        'usage',
+        `A ${task.kind} takes no follow-up. Send it to one of its tasks: acpmesh tasks --children`,
+      );
+    }
     if (pending.length >= MAX_QUEUED_TURNS) {
       throw new MeshError('queue_full', `Task ${shortId(id)} already has ${MAX_QUEUED_TURNS} turns waiting.`);
     }
@@ -145,6 +189,17 @@ export class Tasks {
     return this.journal.store.listIds({ limit: ALL, open: true, children: true }).map((id) => this.journal.get(id));
   }
 
+  /** Those that this node has, oldest first. */
+  children(id: string): TaskRecord[] {
+    return (this.journal.get(id).task.children ?? []).flatMap((child) => this.journal.find(child) ?? []);
+  }
+
+  /** Drops the record alone. */
+  forget(id: string): void {
+    this.#remote.drop(id);
+    this.journal.delete([id]);
+  }
+
   /** Deletes ended tasks with their children and their files. */
   async delete(ids: string[]): Promise<void> {
     const all = [...ids];
@@ -156,13 +211,16 @@ export class Tasks {
     for (const id of hosted) await this.local.discard(id);
   }
 
-  async stop(hurry: AbortSignal): Promise<void> {
-    await this.local.stop(hurry);
+  async stop(done: () => boolean): Promise<void> {
+    await this.local.stop(done);
     this.#remote.stop();
   }
 
   #host(id: string): TaskHost {
-    return this.mesh.isSelf(this.journal.get(id).task.peerId) ? this.local : this.#remote;
+    const { peerId, kind } = this.journal.get(id).task;
+    if (peerId === undefined) return this.router;
+    if (!this.mesh.isSelf(peerId)) return this.#remote;
+    return kind === 'task' ? this.local : this.groups;
   }
 
   #checkStorage(): void {

@@ -70,7 +70,7 @@ export class TurnRun implements SessionListener {
       this.#clock.stop();
       this.approvals?.withdrawAll();
       await this.#leave(ending);
-      return { ...ending, usage: { ...ending.usage, ms: Date.now() - this.#began } };
+      return { ...ending, unasked: this.approvals?.unasked, usage: { ...ending.usage, ms: Date.now() - this.#began } };
     } catch (error) {
       return this.#failure(error);
     } finally {

@@ -1,13 +1,20 @@
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
+import { PRESET_NAMES } from '../../agents/preset.ts';
 import { withExamples } from '../arguments.ts';
 import { EXIT } from '../exit-codes.ts';
 import { print } from '../output.ts';
+
+function presetNames(text: string): string[] {
+  const names = text.toLowerCase().split(',');
+  if (names.every((name) => (PRESET_NAMES as readonly string[]).includes(name))) return names;
+  throw new InvalidArgumentError(`Choose from ${PRESET_NAMES.join(', ')}.`);
+}
 
 export function addDemoCommand(program: Command): void {
   const demo = program
     .command('demo')
     .description('tour a three-node mesh on this machine, with no account and no network')
-    .option('--agents <presets>', 'use real agents, under your own logins', (text) => text.split(','));
+    .option('--agents <presets>', 'use real agents, under your own logins', presetNames);
   withExamples(demo, ['acpmesh demo --agents claude,codex']).action(async ({ agents = [] }: { agents?: string[] }) => {
     const [{ DemoMesh }, { tour }] = await Promise.all([import('../demo/mesh.ts'), import('../demo/tour.ts')]);
     const mesh = new DemoMesh(agents);

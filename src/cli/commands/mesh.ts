@@ -1,9 +1,10 @@
 import { type Command, Option } from 'commander';
+import { ago, duration } from '../../base/figures.ts';
 import { connect, type Output } from '../../client/client.ts';
 import { collect, command, seconds, wholeNumber } from '../arguments.ts';
 import { readInput } from '../input.ts';
 import { err, note, out, paintState, print, printTable, report } from '../output.ts';
-import { ago, duration, oneLine } from '../text.ts';
+import { oneLine } from '../text.ts';
 
 type Peer = Output<'peers'>['peers'][number];
 type Agent = Output<'agents'>['agents'][number];
@@ -13,21 +14,23 @@ const loadOf = ({ running, slots, queued }: Peer['agents'][number]) =>
 
 async function printPeers(peers: Peer[]): Promise<void> {
   if (peers.length === 0)
-    return note('No peers yet. Run "acpmesh invite" here, then "acpmesh join TOKEN" on another machine.');
+    return note('No peers yet. Run "acpmesh invite" on a member, then "acpmesh join TOKEN" on the new machine.');
   const rows = peers.map((peer) => [
     oneLine(peer.name, 64),
-    paintState(out, peer.state) + (peer.enabled || peer.state === 'unpaired' ? '' : ', disabled'),
+    paintState(out, peer.state) +
+      (peer.state === 'offline' && peer.seenAt ? `, seen ${ago(peer.seenAt)}` : '') +
+      (peer.enabled || peer.state === 'unpaired' ? '' : ', disabled'),
     peer.role ?? '',
     peer.address ?? '',
     out.dim(peer.id.slice(0, 16)),
-    peer.state === 'offline' && peer.seenAt
-      ? `seen ${ago(peer.seenAt)}`
-      : oneLine(peer.agents.map((agent) => `${agent.name} ${loadOf(agent)}`).join(', ')),
+    oneLine(
+      peer.agents.map((agent) => (peer.state === 'online' ? `${agent.name} ${loadOf(agent)}` : agent.name)).join(', '),
+    ),
   ]);
   await printTable(['NAME', 'STATE', 'ROLE', 'ADDRESS', 'ID', 'AGENTS'], rows);
   for (const { name, problem } of peers) if (problem) note(err.dim(oneLine(`${name}: ${problem}`, 400)));
   if (peers.some(({ state }) => state === 'unpaired')) {
-    note('To pair a node, run "acpmesh invite" here, then "acpmesh join TOKEN" there.');
+    note('To pair a node, run "acpmesh invite" on a member, then "acpmesh join TOKEN" on the new machine.');
   }
 }
 
@@ -44,8 +47,8 @@ async function printAgents(agents: Agent[]): Promise<void> {
   ]);
   await printTable(['TARGET', 'HEALTH', 'LOAD', 'TAGS', 'DESCRIPTION'], rows);
   for (const { problem, retryAt = 0, online } of agents) {
-    const retry = retryAt > Date.now() ? ` The pool tries it again in ${duration(retryAt - Date.now())}.` : '';
-    if (problem && online) note(err.yellow(`${oneLine(problem, 600)}${retry}`));
+    const retry = retryAt > Date.now() ? `\n  The pool tries it again in ${duration(retryAt - Date.now())}.` : '';
+    if (problem && online) note(err.yellow(`${oneLine(problem.split('\n', 2).join(' '), 400)}${retry}`));
   }
 }
 

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { poll } from '../../base/async.ts';
 import { MeshError } from '../../base/errors.ts';
+import { count, duration } from '../../base/figures.ts';
 import { readText } from '../../base/files.ts';
 import { homeAt } from '../../base/home.ts';
-import { MAX_SECONDS } from '../../base/limits.ts';
 import { isAlive } from '../../base/process-table.ts';
 import { connect } from '../../client/client.ts';
 import type { Status } from '../../node/operations/node.ts';
@@ -11,7 +11,7 @@ import { command, wholeNumber } from '../arguments.ts';
 import { runningStatus, startInBackground } from '../background.ts';
 import { logLines, readableLogLine } from '../log-file.ts';
 import { err, note, out, print, report } from '../output.ts';
-import { count, duration, oneLine, plain, toJson } from '../text.ts';
+import { oneLine, plain, toJson } from '../text.ts';
 
 function printStatus(status: Status, headline: string): void {
   const { online, offline, unpaired } = status.peers;
@@ -48,11 +48,15 @@ export function addNodeCommands(program: Command): void {
     .action(async (flags) => {
       if (!(await runningStatus(homeAt())))
         return report(flags, { stopped: false }, () => print('No node is running.'));
-      const { pid, running } = await (await connect()).stop({
-        grace: flags.now ? 0 : flags.wait ? MAX_SECONDS : undefined,
+      const { pid, running, waiting } = await (await connect()).stop({
+        grace: flags.now ? 0 : flags.wait ? 'wait' : undefined,
       });
       if (running > 0 && !flags.now)
         note(`Waiting for ${count(running, 'running turn')}. To interrupt: acpmesh down --now`);
+      if (waiting > 0)
+        note(
+          `${flags.wait ? 'Waiting for' : 'Interrupting'} ${count(waiting, 'turn')} with an open permission request.`,
+        );
       await poll(Number.POSITIVE_INFINITY, () => !isAlive(pid));
       await report(flags, { stopped: true }, () => print('The node has stopped.'));
     });

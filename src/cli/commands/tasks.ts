@@ -1,12 +1,13 @@
 import { type Command, Option } from 'commander';
+import { ago, count, usageText } from '../../base/figures.ts';
 import { shortId } from '../../base/ids.ts';
 import { connect, type Output } from '../../client/client.ts';
 import { command, seconds, wholeNumber } from '../arguments.ts';
 import { describeRequest } from '../ask.ts';
 import { type FollowFlags, follow } from '../follow.ts';
 import { err, type Format, note, out, paintState, print, printTable, report } from '../output.ts';
-import { isEnded, summaryLine, usageText, whereOf } from '../task-text.ts';
-import { ago, count, oneLine, plain } from '../text.ts';
+import { isEnded, summaryLine, whereOf } from '../task-text.ts';
+import { oneLine, plain } from '../text.ts';
 
 export const ndjsonOption = (): Option =>
   new Option('--ndjson', 'stream events, one JSON object a line').conflicts('json');
@@ -19,6 +20,7 @@ async function printTask(task: Output<'show'>): Promise<void> {
     ['On', whereOf(task)],
     ['From', `${oneLine(task.caller)}, ${ago(task.createdAt)}`],
     ['Spent', [count(task.turns, 'turn'), usageText(task.usage)].filter(Boolean).join(', ')],
+    ...(task.results ?? []).map((child) => ['Asked', summaryLine(out, child)]),
     ...task.attempts.map((attempt) => ['Tried', `${whereOf(attempt)}: ${oneLine(attempt.error.message)}`]),
   ];
   await printTable(
@@ -92,6 +94,7 @@ export function addTaskCommands(program: Command): void {
     await report(flags, task, () => {
       note(summaryLine(err, task));
       if (!isEnded(task)) note('It will be cancelled as soon as its node can be told.');
+      else if (task.state !== 'cancelled') note('It had already ended.');
     });
   });
 

@@ -1,9 +1,12 @@
-import type { Command } from 'commander';
-import { connect } from '../../client/client.ts';
-import { command, type TurnFlags, turnOptions, withTurnFlags } from '../arguments.ts';
+import { type Command, Option } from 'commander';
+import { connect, type Output } from '../../client/client.ts';
+import { collect, command, type TurnFlags, turnOptions, wholeNumber, withTurnFlags } from '../arguments.ts';
 import { hasTerminal } from '../ask.ts';
+import { EXIT } from '../exit-codes.ts';
 import { type FollowFlags, follow } from '../follow.ts';
 import { readPrompt } from '../input.ts';
+import { err, note, print, report } from '../output.ts';
+import { oneLine } from '../text.ts';
 import { ndjsonOption } from './tasks.ts';
 
 export interface WorkFlags extends FollowFlags, TurnFlags {
@@ -11,41 +14,104 @@ export interface WorkFlags extends FollowFlags, TurnFlags {
 }
 
 /** The options of every command that sends a prompt. */
-export const withWorkFlags = (added: Command): Command =>
-  withTurnFlags(
-    added
-      .addOption(ndjsonOption())
-      .option('-f, --file <file>', 'read the prompt from a file, or from stdin for -')
-      .option('-d, --detach', "print the task's id once it is accepted, and return"),
-  );
+export const withPromptFlags = (added: Command): Command =>
+  added
+    .addOption(ndjsonOption())
+    .option('-f, --file <file>', 'read the prompt from a file, or from stdin for -')
+    .option('-d, --detach', "print the task's id once it is accepted, and return");
 
 export async function turnInput(words: string[], flags: WorkFlags) {
-  return {
-    ...turnOptions(flags),
-    prompt: await readPrompt(words, flags.file),
-    ask: Boolean(flags.detach) || hasTerminal(),
-  };
+  const prompt = await readPrompt(words, flags.file);
+  return { ...turnOptions(flags), prompt, ask: Boolean(flags.detach) || hasTerminal(), cwd: process.cwd() };
+}
+
+export interface RouteFlags {
+  to?: string;
+  policy?: Output<'explain'>['policy'];
+  pool?: string;
+  tag?: string[];
+  agent?: string;
+  retries?: number;
+}
+
+const POLICIES: RouteFlags['policy'][] = ['best-fit', 'round-robin', 'random', 'lowest-load'];
+
+/** The options that say where a task goes. */
+export const withRouteFlags = (added: Command): Command =>
+  added
+    .option('--to <target>', 'NODE, or NODE/AGENT; without it, the pool chooses')
+    .addOption(
+      new Option('--policy <policy>', 'how the pool chooses (default: best-fit)').choices(POLICIES as string[]),
+    )
+    .option('--pool <name>', 'choose within a pool from config.yaml')
+    .option('--tag <tag>', 'only agents with this tag; can be repeated', collect)
+    .option('--agent <name>', 'only agents of this name')
+    .option('--retries <count>', 'run it again after a failure, even one that may have had effects', wholeNumber);
+
+export const routeOptions = ({ to, policy, pool, tag, agent, retries }: RouteFlags) => ({
+  to,
+  policy,
+  pool,
+  tags: tag,
+  agent,
+  retries,
+});
+
+async function explanation({ policy, candidates }: Output<'explain'>): Promise<string> {
+  const { alignColumns } = await import('../columns.ts');
+  const percent = (share: number | undefined) => (share === undefined ? '' : `${Math.round(share * 100)}%`);
+  const rows = candidates.map(({ target, excluded, match, successRate, load, free }) => [
+    oneLine(target, 80),
+    match?.toFixed(2) ?? '',
+    percent(successRate),
+    percent(load),
+    excluded ? `excluded: ${oneLine(excluded, 300)}` : free ? 'free' : 'busy',
+  ]);
+  return [`Policy: ${policy}`, ...alignColumns([['TARGET', 'MATCH', 'SUCCESS', 'LOAD', 'STATE'], ...rows])].join('\n');
 }
 
 export function addWorkCommands(program: Command): void {
   const delegate = command(program, 'delegate [prompt...]', 'hand a task to an agent, and stream its answer', [
+    'acpmesh delegate "Speed up this SQL query"',
     'acpmesh delegate --to gpu/claude "Why is this test flaky?"',
-    'acpmesh delegate --to gpu --detach --approve-all -f plan.md',
-  ]).option('--to <target>', 'NODE, or NODE/AGENT');
-  withWorkFlags(delegate).action(async (words: string[], flags: WorkFlags & { to?: string }) => {
-    const input = await turnInput(words, flags);
-    const client = await connect();
-    process.exitCode = await follow(
-      client,
-      await client.delegate({ ...input, to: flags.to, cwd: process.cwd() }),
-      flags,
-    );
-  });
+    'acpmesh delegate --policy lowest-load --tag linux --detach --approve-all -f plan.md',
+  ]);
+  withTurnFlags(withPromptFlags(withRouteFlags(delegate)))
+    .addOption(new Option('--explain', 'first show how the pool sees each agent').conflicts('to'))
+    .addOption(new Option('--dry-run', 'show only that, and start nothing').conflicts('to'))
+    .action(async (words: string[], flags: WorkFlags & RouteFlags & { explain?: boolean; dryRun?: boolean }) => {
+      const input = { ...(await turnInput(words, flags)), ...routeOptions(flags) };
+      const client = await connect();
+      const explained = flags.explain || flags.dryRun ? await client.explain(input) : undefined;
+      if (explained && flags.dryRun) {
+        await report(flags, explained, async () => print(await explanation(explained)));
+        if (explained.candidates.every(({ excluded }) => excluded)) process.exitCode = EXIT.notFound;
+        return;
+      }
+      if (explained) note(err.dim(await explanation(explained)));
+      process.exitCode = await follow(client, { ...(await client.delegate(input)), extra: explained }, flags);
+    });
+
+  const fanout = command(program, 'fanout [prompt...]', "give the same task to every node's default agent, at once", [
+    'acpmesh fanout "Review this design"',
+    'acpmesh fanout --to gpu/claude --to mini/codex --first 1 "Find the leak"',
+  ])
+    .option('--to <target>', 'ask only this target; can be repeated', collect)
+    .option('--all-agents', 'ask every agent of every node')
+    .option('--first <count>', 'cancel the rest after this many successes', wholeNumber);
+  withTurnFlags(withPromptFlags(fanout)).action(
+    async (words: string[], flags: WorkFlags & { to?: string[]; allAgents?: boolean; first?: number }) => {
+      const { to, allAgents, first } = flags;
+      const input = { ...(await turnInput(words, flags)), to, allAgents, first };
+      const client = await connect();
+      process.exitCode = await follow(client, await client.fanout(input), flags);
+    },
+  );
 
   const send = command(program, 'send <id> [prompt...]', 'continue a task, in the same session', [
     'acpmesh send 1a2b "Now add a test"',
   ]);
-  withWorkFlags(send).action(async (id: string, words: string[], flags: WorkFlags) => {
+  withTurnFlags(withPromptFlags(send)).action(async (id: string, words: string[], flags: WorkFlags) => {
     const input = await turnInput(words, flags);
     const client = await connect();
     process.exitCode = await follow(client, await client.send({ ...input, id }), flags);

@@ -11,6 +11,7 @@ export interface Stage {
 
 export const PROMPTS = {
   ask: 'In one sentence: what makes a test flaky?',
+  sql: 'In one sentence: how do I speed up a slow database query?',
   followUp: 'What did I just ask you?',
   command: 'Run this shell command, then say how it went: touch demo.txt',
 };
@@ -19,6 +20,7 @@ export const PROMPTS = {
 export async function perform(prompt: string, { persona, earlier, say, tool }: Stage): Promise<void> {
   await say(`[scripted agent on ${persona}] `);
   if (prompt === PROMPTS.followUp) return say(`You asked: "${earlier.at(-1)}"`);
+  if (prompt === PROMPTS.sql) return say('Read its plan, and index the columns that it filters on.');
   if (prompt === PROMPTS.command) {
     const allowed = await tool({ title: 'touch demo.txt', kind: 'execute', rawInput: { command: 'touch demo.txt' } });
     return say(allowed ? 'I was allowed to run it.' : 'I was not allowed to run it.');

@@ -28,6 +28,12 @@ async function delegate(mesh: DemoMesh): Promise<void> {
   await mesh.run('laptop', 'send', shortId(id), PROMPTS.followUp);
 }
 
+async function pool(mesh: DemoMesh): Promise<void> {
+  heading('Let the pool choose, or ask everyone');
+  await mesh.run('laptop', 'delegate', '--explain', PROMPTS.sql);
+  await mesh.run('laptop', 'fanout', PROMPTS.ask);
+}
+
 async function closeTheLid(mesh: DemoMesh): Promise<void> {
   heading('Close the lid: the task goes on, and any member can approve it');
   const args = ['delegate', '--to', 'gpu', '--detach', PROMPTS.command];
@@ -45,5 +51,5 @@ async function closeTheLid(mesh: DemoMesh): Promise<void> {
 }
 
 export async function tour(mesh: DemoMesh): Promise<void> {
-  for (const step of [pair, delegate, closeTheLid]) await step(mesh);
+  for (const step of [pair, delegate, pool, closeTheLid]) await step(mesh);
 }

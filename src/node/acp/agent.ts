@@ -11,6 +11,7 @@ import { VERSION } from '../../base/version.ts';
 import { locate } from '../../tasks/lookup.ts';
 import { findTarget } from '../../tasks/targets.ts';
 import { Id, Prompt } from '../../tasks/task.ts';
+import { routeOf } from '../delegation.ts';
 import type { Context } from '../operation.ts';
 import { operations } from '../operations.ts';
 import { type AcpClient, AcpSession, SessionDefaults } from './session.ts';
@@ -102,8 +103,9 @@ export class AcpAgent {
     };
   }
 
-  #checkTarget({ node }: Context): void {
-    if (this.#defaults.to !== undefined) findTarget(node.mesh, this.#defaults.to);
+  #checkTarget(context: Context): void {
+    routeOf(this.#defaults, context);
+    if (this.#defaults.to !== undefined) findTarget(context.node.mesh, this.#defaults.to);
   }
 
   #open(id: string, { cwd, mcpServers }: z.infer<typeof Opening>, { node }: Context): AcpSession {

@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { findOwned } from '../../tasks/lookup.ts';
-import { ownedRecord, serveCancel, serveRead, serveSubmit } from '../../tasks/serving.ts';
+import { ownedRecord, serveCancel, serveForget, serveRead, serveSubmit } from '../../tasks/serving.ts';
 import { Batch, Id } from '../../tasks/task.ts';
 import { AnswerRequest, Cancel, Cancelled, Found, Read, Submit } from '../../tasks/wire.ts';
 import { operation } from '../operation.ts';
+import { Details } from '../shown-task.ts';
 import { Nothing } from './node.ts';
 import { TaskQuery } from './tasks.ts';
 
@@ -57,6 +58,48 @@ export const hostOperations = {
       ownedRecord(tasks, id);
       tasks.release(id);
       return {};
+    },
+  }),
+
+  'host/forget': operation({
+    summary: 'Stop and delete an attempt that its caller has given up',
+    access: 'member',
+    input: Identified.extend({ attempt: z.int().min(0) }),
+    output: Nothing,
+    run: ({ id, attempt }, { node, caller }) => serveForget(node.tasks, id, attempt, caller).then(() => ({})),
+  }),
+
+  'host/reserve': operation({
+    summary: "Wait in line for an agent's next free slot, which is then held for the caller for a moment",
+    access: 'member',
+    input: z.object({ agent: z.string() }),
+    output: Nothing,
+    run: ({ agent }, { node, caller, call }) =>
+      node.agents
+        .get(agent)
+        .reservations.reserve(caller.id, call.signal)
+        .then(() => ({})),
+  }),
+
+  'host/decline': operation({
+    summary: 'Hand back a slot that is being held',
+    access: 'member',
+    input: z.object({ agent: z.string() }),
+    output: Nothing,
+    run({ agent }, { node, caller }) {
+      node.agents.get(agent).reservations.decline(caller.id);
+      return {};
+    },
+  }),
+
+  'host/details': operation({
+    summary: 'What a fan-out or debate that is driven here adds to its task',
+    access: 'member',
+    input: Identified.extend({ text: z.boolean() }),
+    output: Details,
+    run({ id, text }, { node: { tasks } }) {
+      ownedRecord(tasks, id);
+      return tasks.groups.details(id, text) ?? {};
     },
   }),
 

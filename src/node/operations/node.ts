@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { shortId } from '../../base/ids.ts';
 import { MAX_SECONDS } from '../../base/limits.ts';
 import { VERSION } from '../../base/version.ts';
 import { AgentCard } from '../../mesh/card.ts';
@@ -29,7 +30,14 @@ export function statusOf({ home, config, mesh, agents, tasks, startedAt, httpUrl
   const peers = mesh.peers();
   const count = (state: string) => peers.filter((peer) => peer.state === state).length;
   const { role = 'removed' } = mesh.membership;
+  const open = tasks.open();
+  const waiting = open
+    .filter(({ task }) => task.state === 'waiting' && !task.parent)
+    .map(({ task }) => shortId(task.id));
   const hints = [
+    waiting.length > 0 &&
+      `Waiting for approval: ${waiting.slice(0, 10).join(', ')}. See with: acpmesh show ${waiting[0]}`,
+    ...agents.cards().map(({ problem }) => problem),
     ...agents.hints,
     role === 'removed' && 'This node was removed from its mesh. Join again with a new invite, or run: acpmesh leave',
     mesh.network.discovery?.problem,
@@ -47,7 +55,7 @@ export function statusOf({ home, config, mesh, agents, tasks, startedAt, httpUrl
     http: { url: httpUrl },
     agents: agents.cards(),
     peers: { online: count('online'), offline: count('offline'), unpaired: count('unpaired') },
-    openTasks: tasks.open().length,
+    openTasks: open.length,
     hints: hints.filter((hint) => typeof hint === 'string'),
   };
 }
@@ -64,11 +72,23 @@ export const nodeOperations = {
   stop: operation({
     summary: 'Stop this node, once running turns have had their grace',
     access: 'owner',
-    input: z.object({ grace: z.number().min(0).max(MAX_SECONDS).optional().describe('Seconds. Default: `stopGrace`') }),
-    output: z.object({ pid: z.int(), running: z.int() }),
+    input: z.object({
+      grace: z
+        .number()
+        .min(0)
+        .max(MAX_SECONDS)
+        .or(z.literal('wait'))
+        .optional()
+        .describe('Seconds. Default: `stopGrace`'),
+    }),
+    output: z.object({ pid: z.int(), running: z.int(), waiting: z.int() }),
     run({ grace }, { node }) {
       node.stop(grace);
-      return { pid: process.pid, running: node.tasks.local.working };
+      return {
+        pid: process.pid,
+        running: node.tasks.local.count('running'),
+        waiting: node.tasks.local.count('waiting'),
+      };
     },
   }),
 };

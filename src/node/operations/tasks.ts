@@ -8,6 +8,7 @@ import { isOpen } from '../../tasks/state.ts';
 import { Answer, Batch, Id, Task, TaskState } from '../../tasks/task.ts';
 import { Delegation, delegate, followUp, Started } from '../delegation.ts';
 import { type Context, operation } from '../operation.ts';
+import { ShownTask, showTask } from '../shown-task.ts';
 import { TurnInput } from '../turn-options.ts';
 
 const CANCEL_WAIT_MS = 15_000;
@@ -16,12 +17,6 @@ const Named = z.object({ id: z.string().min(1).max(64).describe("A task's id, or
 
 const WithText = z.boolean().default(true).describe('Whether to read the answer. Otherwise `text` is empty');
 
-export const ShownTask = Task.extend({
-  last: z.int().describe('The number of the latest event'),
-  answerAfter: z.int().describe('Read events after this one to replay the latest turn'),
-});
-export type ShownTask = z.infer<typeof ShownTask>;
-
 export const TaskQuery = z.object({
   limit: z.int().min(1).max(1000).default(50),
   before: z.string().optional().describe('Only tasks older than this one, for the next page'),
@@ -29,19 +24,13 @@ export const TaskQuery = z.object({
   states: z.array(TaskState).optional(),
   search: z.string().max(200).optional().describe('Text in the id, title or target'),
   children: z.boolean().optional().describe('Include the children of other tasks'),
+  parent: Id.optional().describe('Only the children of this task'),
 });
 
 async function current(prefix: string, { node: { tasks } }: Context): Promise<string> {
   const id = await locate(tasks, prefix);
   if (!isOpen(tasks.journal.get(id))) await tasks.refresh(id);
   return id;
-}
-
-function show(id: string, { node: { tasks } }: Context, text = true): ShownTask {
-  // The text comes from what is stored, so the rest must not be ahead of it.
-  tasks.journal.flush();
-  const { seq, answerAfter } = tasks.journal.get(id);
-  return { ...tasks.describe(id, text), last: seq, answerAfter };
 }
 
 /** Waits for `ready`, but no longer than `ms`. */
@@ -54,7 +43,7 @@ async function awaitTask(id: string, ms: number, ready: (record: TaskRecord) => 
     return !record || ready(record);
   };
   await within(ms, until(journal, id, holds, done.signal)).finally(() => done.abort());
-  return show(id, context);
+  return showTask(context.node.tasks, id);
 }
 
 export const taskOperations = {
@@ -88,7 +77,7 @@ export const taskOperations = {
     access: 'owner',
     input: Named.extend({ text: WithText }),
     output: ShownTask,
-    run: async ({ id, text }, context) => show(await current(id, context), context, text),
+    run: async ({ id, text }, context) => showTask(context.node.tasks, await current(id, context), text),
   }),
 
   wait: operation({
@@ -131,7 +120,7 @@ export const taskOperations = {
     async run({ id: prefix, ...answer }, context) {
       const id = await current(prefix, context);
       await context.node.tasks.answer(id, answer, context.caller.name);
-      return show(id, context);
+      return showTask(context.node.tasks, id);
     },
   }),
 
