@@ -78,9 +78,9 @@ async function fanout(): Promise<Row> {
   // The first starts the agents.
   for (let round = 0; round < 4; round++) {
     const start = performance.now();
-    const { results }: { results: { text: string }[] } = await laptop.json('fanout', 'SLEEP 1000');
+    const done: { results: { text: string }[] } = await laptop.json('fanout', 'SLEEP 1000');
     times.push(performance.now() - start);
-    assert.equal(results.filter(({ text }) => text === 'slept').length, FANOUT_NODES);
+    assert.equal(done.results.filter(({ text }) => text === 'slept').length, FANOUT_NODES);
   }
   return {
     work: `Fan-out of a 1 s task to ${FANOUT_NODES} nodes, whole command, ms`,
