@@ -1,11 +1,12 @@
 import * as z from 'zod';
+import { DebateDetails } from '../debate/schema.ts';
 import { Task } from '../tasks/task.ts';
 import type { Tasks } from '../tasks/tasks.ts';
 
 const DETAILS_MS = 5000;
 
 /** What a group adds to a task. */
-export const Details = z.object({ results: z.array(Task).describe("A fan-out's tasks") }).partial();
+export const Details = DebateDetails.extend({ results: z.array(Task).describe("A fan-out's tasks") }).partial();
 
 export const ShownTask = Task.extend({
   ...Details.shape,

@@ -11,6 +11,8 @@ import type { Tasks } from './tasks.ts';
 /** Runs fan-outs and debates. Their children's permission requests show as their own. */
 export class GroupHost implements TaskHost {
   readonly drivers = new Map<TaskSummary['kind'], GroupDriver<never>>();
+  /** Set while the node stops. */
+  stopping = false;
   readonly #tasks: Tasks;
   readonly #running = new Map<string, AbortController>();
 

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { chunkText, textChunk } from '../acp/updates.ts';
 import { type Problem, problemOf } from '../base/errors.ts';
+import type { Journal } from './journal.ts';
 import { until } from './reading.ts';
 import { newRecord } from './record.ts';
 import type { Ending, HostEvent, Placement, Turn } from './task.ts';
@@ -10,6 +11,24 @@ const RECHECK_MS = 500;
 
 export interface TurnOutcome extends Ending {
   text: string;
+}
+
+export const childIdOf = (group: string, key: string): string =>
+  createHash('sha256').update(`${group}/${key}`).digest('hex').slice(0, 16);
+
+/** What a task has said so far in each of its turns. */
+export function answersOf(journal: Journal, id: string): Map<string, string> {
+  const answers = new Map<string, string>();
+  let turn: string | undefined;
+  for (let batch = journal.batch(id, 0); batch.events.length > 0; batch = journal.batch(id, batch.last)) {
+    for (const event of batch.events) {
+      if (event.type === 'begin') turn = event.turn;
+      if (event.type === 'end' && event.turn === turn) turn = undefined;
+      if (event.type === 'update' && turn)
+        answers.set(turn, (answers.get(turn) ?? '') + (chunkText(event.update) ?? ''));
+    }
+  }
+  return answers;
 }
 
 /**
@@ -55,7 +74,7 @@ export class Group<Plan> {
   }
 
   childId(key: string): string {
-    return createHash('sha256').update(`${this.id}/${key}`).digest('hex').slice(0, 16);
+    return childIdOf(this.id, key);
   }
 
   /** Starts the child or adds a turn to it, unless it has that turn. A refusal, given or met, becomes the turn's failure. */
@@ -102,9 +121,9 @@ export class Group<Plan> {
    * Waits for a child's turn to end. A child whose node is unreachable is waited for until the deadline,
    * or until `giveUp` says so; it is then cancelled, which takes effect when the node returns.
    */
-  async outcome(id: string, turn: string, giveUp: () => boolean = () => false): Promise<TurnOutcome> {
+  async outcome(id: string, turn: string, giveUp: (silentMs: number) => boolean = () => false): Promise<TurnOutcome> {
     const { journal } = this.tasks;
-    let [after, text, begun] = [0, '', false];
+    let [after, text, begun, silentMs] = [0, '', false, 0];
     for (;;) {
       const { events, last } = journal.batch(id, after);
       after = last;
@@ -114,11 +133,13 @@ export class Group<Plan> {
         if (event.type === 'end' && event.turn === turn) return { ...event, text };
       }
       const { unreachable, task } = journal.get(id);
-      if (unreachable && (this.signal.aborted || Date.now() >= this.deadline || giveUp())) {
+      if (unreachable && (this.signal.aborted || Date.now() >= this.deadline || giveUp(silentMs))) {
         this.tasks.cancel(id);
         const code = Date.now() >= this.deadline ? 'timeout' : 'unavailable';
         return { state: 'failed', text, error: { code, message: `${task.peer} is unreachable.` } };
       }
+      // Counted in waits, not by the clock, so that time in which this machine slept is not held against a peer.
+      silentMs = unreachable && events.length === 0 ? silentMs + RECHECK_MS : 0;
       if (events.length === 0) await this.#changed(id, unreachable);
     }
   }

@@ -12,6 +12,11 @@ import { oneLine, plain } from '../text.ts';
 export const ndjsonOption = (): Option =>
   new Option('--ndjson', 'stream events, one JSON object a line').conflicts('json');
 
+/** A debate is one turn, and its agents' are what it spent. */
+const turnsOf = ({ turns, rounds }: Output<'show'>) =>
+  rounds?.flatMap((round) => [...round.turns, round.moderator]).reduce((sum, one) => sum + (one?.asked ?? 0), 0) ??
+  turns;
+
 async function printTask(task: Output<'show'>): Promise<void> {
   const facts = [
     ['Task', task.id],
@@ -19,14 +24,12 @@ async function printTask(task: Output<'show'>): Promise<void> {
     ['State', paintState(out, task.state)],
     ['On', whereOf(task)],
     ['From', `${oneLine(task.caller)}, ${ago(task.createdAt)}`],
-    ['Spent', [count(task.turns, 'turn'), usageText(task.usage)].filter(Boolean).join(', ')],
+    ['Spent', [count(turnsOf(task), 'turn'), usageText(task.usage)].filter(Boolean).join(', ')],
     ...(task.results ?? []).map((child) => ['Asked', summaryLine(out, child)]),
+    ...(task.rounds ? (await import('../debate-report.ts')).debateFacts(task) : []),
     ...task.attempts.map((attempt) => ['Tried', `${whereOf(attempt)}: ${oneLine(attempt.error.message)}`]),
   ];
-  await printTable(
-    [],
-    facts.map(([label = '', value = '']) => [out.dim(label), value]),
-  );
+  print((await import('../facts.ts')).factLines(out, facts, process.stdout.columns));
   if (task.text !== '') print(`\n${plain(task.text).trimEnd()}`);
   if (task.empty) print(out.dim('\nThe answer is empty.'));
   if (task.error) print(`\n${out.red(plain(task.error.message))}`);
@@ -58,12 +61,16 @@ export function addTaskCommands(program: Command): void {
       });
     });
 
-  command(program, 'show <id>', 'show a task and its answer so far', ['acpmesh show 1a2b']).action(
-    async (id, flags) => {
+  command(program, 'show <id>', 'show a task and its answer so far', [
+    'acpmesh show 1a2b',
+    'acpmesh show 1a2b --markdown',
+  ])
+    .addOption(new Option('--markdown', "print a debate's transcript, to paste into a pull request").conflicts('json'))
+    .action(async (id, flags) => {
       const task = await (await connect()).show({ id });
-      await report(flags, task, () => printTask(task));
-    },
-  );
+      if (flags.markdown) print((await import('../debate-markdown.ts')).debateMarkdown(task));
+      else await report(flags, task, () => printTask(task));
+    });
 
   command(program, 'attach <id>', 'replay the latest turn and follow it; Ctrl-C only detaches', [
     'acpmesh attach 1a2b --all',
