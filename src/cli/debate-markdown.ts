@@ -16,10 +16,10 @@ const REPLY_WRAPPING_CHARS = 200;
 const SHORTEST_REPLY = 200;
 const COLUMNS = 100;
 
-/** Text that stays text: no markup, link, image or tag, and nobody is notified by a mention. */
+/** Text that stays text: no markup, image or tag, and nobody is notified by a mention. */
 const inline = (text: string) =>
   oneLine(text, 4000)
-    .replace(/[\\`*_[\]<>|~$&]|^[#+-]|(?<=^\d+)[.)]/g, '\\$&')
+    .replace(/[\\`*_[\]<>|~$&]|^[#+-]|(?<=^\d+)[.)](?!\S)/g, '\\$&')
     .replace(/(?<=@|#(?=\d))/g, '\u200b');
 
 function fenced(text: string): string {
@@ -28,7 +28,7 @@ function fenced(text: string): string {
   return `${fence}text\n${text}\n${fence}`;
 }
 
-const wrapped = (text: string) => wrapAnsi(plain(text).trim(), COLUMNS, { trim: false });
+const wrapped = (text: string) => wrapAnsi(plain(text).trim(), COLUMNS, { trim: false }).replace(/ \n/g, '\n');
 
 function fullReply(text: string, chars: number): string[] {
   if (text.trim() === '' || chars < SHORTEST_REPLY) return [];

@@ -14,14 +14,13 @@ export interface Brief {
 }
 
 /**
- * An agent's words as one quoted line. Wide forms stand in for what could close the material, pass
- * for a reply's own block if it were repeated, or make the reader's program open a file unasked.
+ * An agent's words as one quoted line. Wide forms stand in for what could close the material,
+ * or pass for the reader's own block if it were repeated.
  */
 const quote = (text: string) =>
   JSON.stringify(text)
     .replaceAll('{', '｛')
-    .replace(/<(?=\s*\/?\s*(material|question))/gi, '＜')
-    .replace(/(?<!\w)@/g, '＠');
+    .replace(/<(?=\s*\/?\s*(material|question))/gi, '＜');
 
 function lines({ answer, reason, evidence }: Position): string[] {
   if (answer === undefined) return [`  gave no readable answer, and wrote: ${quote(reason)}`];

@@ -130,9 +130,9 @@ class Debate {
 
   #conclude(stopped: Stop): Ending {
     const plan = this.#plan;
-    const { outcome, answer, headline } = resultOf(plan, stopped);
+    const { outcome, answer } = resultOf(plan, stopped);
     plan.stopped = stopped;
-    this.#commit({ level: 'info', message: `Stopped, because ${STOP_TEXT[stopped]}. ${headline}` });
+    this.#commit({ level: 'info', message: `Stopped, because ${STOP_TEXT[stopped]}.` });
     // With fixed choices, a script must never be handed anything else.
     if (answer !== undefined) this.#group.say(answer);
     else if (outcome === 'split' && !plan.choices) this.#group.say(`Split: ${tallyText(tallyOf(standings(plan)))}`);

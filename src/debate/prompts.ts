@@ -29,7 +29,7 @@ Argue from this viewpoint, as far as the evidence allows: {{stance}}
 {{positions}}
 </material>
 
-Check their evidence. Change your answer for a better argument, never for a head count. If you mean the same as another debater, use the same words for "answer". End with the same JSON block. If your answer differs from your last, add "changed": what changed it.`,
+Check their evidence. Change your answer for a better argument, never for a head count. If you mean the same as another debater, use the same words for "answer". End with a JSON block as before. If your answer differs from your last, add "changed": what changed it.`,
 
   /** For a debater that does not remember the earlier rounds. */
   recap: `{{opening}}
@@ -73,7 +73,7 @@ If another round could settle something, even only which words to use for an ans
 \`\`\`
 "reasons" is a short paragraph for the person who asked. "answer" is your verdict: {{answer}}. Where you side with a debater, use its words.`,
 
-  freeAnswer: 'at most ten words, and only "yes" or "no" if the question can be answered so',
+  freeAnswer: 'just "yes" or "no" for a yes-or-no question, and otherwise at most ten words',
 
   fixedAnswer: 'exactly one of {{choices}}',
 

@@ -76,7 +76,13 @@ export const Result = z.object({
   headline: text.describe('The outcome in a sentence'),
   answer: text.optional().describe('Absent for a split, and without a quorum'),
   reasons: text.optional(),
-  dissent: z.array(Debater.extend({ position: text, reason: text.optional() })),
+  dissent: z.array(
+    Debater.extend({
+      position: text,
+      reason: text.optional(),
+      unreadable: z.boolean().optional().describe('`position` is its prose'),
+    }),
+  ),
 });
 export type Result = z.infer<typeof Result>;
 

@@ -12,7 +12,6 @@ import {
   turnsLeft,
 } from './plan.ts';
 import type { Change, DebateDetails, Position, Result, Stop, Tally } from './schema.ts';
-import { NO_ANSWER } from './wording.ts';
 
 export const QUORUM = 2;
 
@@ -76,8 +75,7 @@ function dissentFrom(plan: DebatePlan, answer: string | undefined): Result['diss
   return plan.seats.flatMap((seat) => {
     const position = positionOf(plan, seat.label);
     if (!position || isSame(position.answer, answer)) return [];
-    if (position.answer === undefined)
-      return { ...debaterOf(seat), position: position.reason, reason: `(${NO_ANSWER})` };
+    if (position.answer === undefined) return { ...debaterOf(seat), position: position.reason, unreadable: true };
     return { ...debaterOf(seat), position: position.answer, reason: position.reason };
   });
 }
