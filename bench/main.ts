@@ -4,11 +4,12 @@ import { Argument, Command, InvalidArgumentError } from 'commander';
 import { pool } from './pool.ts';
 import { relay } from './relay.ts';
 import { formatTable, type Row } from './table.ts';
+import { workspace } from './workspace.ts';
 
 /** A suite measures ours and its baselines in one run, and stops everything that it started. */
 type Suite = (options: { scale: number }) => Promise<Row[]>;
 
-const suites: Record<string, Suite> = { relay, pool };
+const suites: Record<string, Suite> = { relay, pool, workspace };
 
 function parseScale(text: string): number {
   const scale = Number(text);

@@ -29,3 +29,6 @@ export function usageText(usage: Spent | undefined): string {
     .filter(Boolean)
     .join(', ');
 }
+
+export const changesText = ({ files, added, deleted }: { files: number; added: number; deleted: number }): string =>
+  files === 0 ? 'no changes' : `${count(files, 'file')} +${added} -${deleted}`;

@@ -12,8 +12,8 @@ export function readText(path: string): string | undefined {
 }
 
 /** Replaces a file whole or not at all, readable by its owner alone unless `mode` says otherwise. */
-export function writeAtomically(path: string, text: string, mode = 0o600): void {
+export function writeAtomically(path: string, text: string, { mode = 0o600, flush = true } = {}): void {
   const draft = `${path}.${process.pid}.tmp`;
-  writeFileSync(draft, text, { mode, flush: true });
+  writeFileSync(draft, text, { mode, flush });
   renameSync(draft, path);
 }

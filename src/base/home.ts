@@ -14,6 +14,8 @@ export interface Home {
   key: string;
   token: string;
   database: string;
+  /** Git objects of the trees that were sent from here, and of their results. */
+  stores: string;
   logs: string;
   log: string;
   socket: string;
@@ -27,6 +29,7 @@ export function homeAt(path = process.env.ACPMESH_HOME || join(homedir(), '.acpm
     key: join(dir, 'key.json'),
     token: join(dir, 'token'),
     database: join(dir, 'acpmesh.db'),
+    stores: join(dir, 'stores'),
     logs: join(dir, 'logs'),
     log: join(dir, 'logs', 'node.log'),
     socket: socketPath(dir),

@@ -8,7 +8,7 @@ import { EXIT, exitCodeOfTask } from './exit-codes.ts';
 import { err, type Format, note, print, printJson } from './output.ts';
 import { Questions } from './questions.ts';
 import { Screen } from './screen.ts';
-import { isEnded, summaryLine, whereOf } from './task-text.ts';
+import { diffstat, isEnded, reviewHint, summaryLine, whereOf } from './task-text.ts';
 import { plain, toJson } from './text.ts';
 import { Transcript } from './transcript.ts';
 
@@ -44,7 +44,9 @@ function conclude(task: Shown, flags: FollowFlags): void {
   else if (flags.json) printJson(task);
   else {
     if (task.error) note(err.red(plain(task.error.message)));
+    if (task.changes?.files) note(diffstat(err, task.changes));
     note(summaryLine(err, task));
+    if (task.changes?.files) note(err.dim(reviewHint(task)));
   }
 }
 

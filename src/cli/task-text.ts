@@ -1,4 +1,4 @@
-import { usageText } from '../base/figures.ts';
+import { changesText, usageText } from '../base/figures.ts';
 import { shortId } from '../base/ids.ts';
 import type { TaskSummary } from '../tasks/task.ts';
 import { type Palette, paintState } from './output.ts';
@@ -24,3 +24,18 @@ export function summaryLine(palette: Palette, task: TaskSummary): string {
   ];
   return `${paintState(palette, task.state)} ${palette.dim(`· ${rest.filter(Boolean).join(' · ')}`)}`;
 }
+
+const DIFFSTAT_ROWS = 20;
+
+export function diffstat(palette: Palette, changes: NonNullable<TaskSummary['changes']>, most = DIFFSTAT_ROWS): string {
+  const listed = changes.paths.slice(0, most).map((file) => ({ ...file, path: oneLine(file.path, 80) }));
+  const width = Math.max(...listed.map(({ path }) => path.length));
+  const rows = listed.map(({ path, added, deleted }) => {
+    const lines = added === undefined ? 'binary' : `${palette.green(`+${added}`)} ${palette.red(`-${deleted}`)}`;
+    return ` ${path.padEnd(width)} | ${lines}`;
+  });
+  return [...rows, ...(changes.files > listed.length ? [' …'] : []), ` ${changesText(changes)}`].join('\n');
+}
+
+export const reviewHint = ({ id }: Pick<TaskSummary, 'id'>): string =>
+  `Review with: acpmesh diff ${shortId(id)}. Take it with: acpmesh apply ${shortId(id)}`;

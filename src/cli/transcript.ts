@@ -1,11 +1,15 @@
 import type { SessionUpdate } from '../acp/content.ts';
 import { chunkText, isToolUpdate, promptText, ToolCalls } from '../acp/updates.ts';
 import { duration } from '../base/figures.ts';
+import { formatBytes } from '../base/limits.ts';
 import type { TaskEvent } from '../tasks/task.ts';
 import { err } from './output.ts';
 import type { Screen } from './screen.ts';
 import { whereOf } from './task-text.ts';
 import { oneLine, plain } from './text.ts';
+
+/** Where no line can be redrawn, progress gets one every few seconds. */
+const TRANSFERS_PER_LINE = 10;
 
 const DENIALS = {
   policy: 'denied by the policy',
@@ -26,6 +30,7 @@ export class Transcript implements View {
   readonly #toolCalls = new ToolCalls();
   readonly #active = new Map<unknown, string>();
   #doing = 'Waiting for a slot';
+  #transfers = 0;
   #since = Date.now();
 
   constructor(screen: Screen, options: { answer: boolean; prompts?: boolean }) {
@@ -63,6 +68,10 @@ export class Transcript implements View {
         break;
       case 'placed':
         this.#doing = `Sending to ${whereOf(event.on)}`;
+        break;
+      case 'transfer':
+        this.#doing = `${event.way === 'out' ? 'Sending the working tree' : 'Fetching the changes'}: ${formatBytes(event.bytes)}${event.total ? ` of about ${formatBytes(event.total)}` : ''}`;
+        if (!process.stderr.isTTY && this.#transfers++ % TRANSFERS_PER_LINE === 0) note(this.#doing);
         break;
       case 'pooled':
         this.#doing = 'Waiting for an agent to come free';

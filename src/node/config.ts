@@ -42,6 +42,11 @@ export const Config = z.strictObject({
     .optional()
     .describe('The first is the default. Without this key, the node offers those that it finds installed'),
   pools: z.record(z.string(), PoolConfig).default({}).describe('Named sets of targets, for `--pool`'),
+  dirs: z
+    .record(z.string(), z.string())
+    .default({})
+    .describe('Directories that tasks may run in, in place, by the name given to `--dir`'),
+  maxTreeMiB: z.int().min(1).default(2048).describe('The most that one tree or result may bring, history included'),
   workDir: z.string().optional().describe('Where tasks run. Default: beside the home, with "-work" added to its name'),
   keepDays: z.number().positive().default(30).describe('Days after which an ended task and its files are deleted'),
   stopGrace: Seconds.or(z.literal(0))

@@ -7,6 +7,7 @@ import { type Route, RouteOptions } from '../pool/route.ts';
 import { checkMayCall, placementOf, reachTarget } from '../tasks/targets.ts';
 import { Id, type TaskSummary, type Turn } from '../tasks/task.ts';
 import type { NewTask } from '../tasks/tasks.ts';
+import { carryTree, continueTree, WorkspaceOptions } from './carrying.ts';
 import type { Context } from './operation.ts';
 import { TurnInput, turnOf } from './turn-options.ts';
 
@@ -24,7 +25,7 @@ export type Routing = z.infer<typeof Routing>;
 /** What every kind of new task takes. */
 export const Work = TurnInput.extend({
   id: Id.optional().describe('Choose it to make a retry safe: the same task is never started twice'),
-  cwd: z.string().optional().describe("The caller's directory"),
+  ...WorkspaceOptions.shape,
 });
 export type Work = z.infer<typeof Work>;
 
@@ -71,13 +72,21 @@ export function routeOf({ to, policy, pool: name, tags, agent }: Routing, { node
 type Arrangement = Pick<NewTask, 'on' | 'kind' | 'notes'>;
 
 /** Starts a task of any kind, unless it exists. `arrange` says where it goes, and throws if it can go nowhere. */
-async function start(input: Work, context: Context, arrange: (turn: Turn) => Promise<Arrangement>): Promise<Started> {
+async function start(
+  input: Work & Pick<Turn, 'check'>,
+  context: Context,
+  arrange: (turn: Turn) => Promise<Arrangement>,
+): Promise<Started> {
   const { tasks } = context.node;
-  const { id = newId(), cwd } = input;
-  const turn = turnOf({ ...input, turn: input.turn ?? FIRST_TURN });
+  const { id = newId(), cwd, dir, check } = input;
+  // Edits in a throwaway copy are harmless, and those in a shared directory are not.
+  const permissions = input.permissions ?? (dir === undefined ? undefined : 'approve-reads');
+  const turn = turnOf({ ...input, permissions, turn: input.turn ?? FIRST_TURN });
   if (!tasks.journal.find(id)) {
     const { notes, ...arrangement } = await arrange(turn);
-    tasks.start({ id, turn, by: context.caller, ...arrangement, notes: { ...notes, cwd } });
+    const { source, notices } = await carryTree(input, context);
+    const first = { ...turn, tree: source?.tree, dir, check };
+    tasks.start({ id, turn: first, by: context.caller, ...arrangement, notes: { ...notes, cwd, source }, notices });
   }
   await tasks.commit(id, turn.id);
   return { id, turn: turn.id, after: 0 };
@@ -100,7 +109,7 @@ export function delegate(input: Delegation, context: Context): Promise<Started> 
 /** Starts a fan-out or a debate, which this node then drives. */
 export function startGroup(
   kind: TaskSummary['kind'],
-  input: Work,
+  input: Work & Pick<Turn, 'check'>,
   context: Context,
   plan: () => Promise<unknown>,
 ): Promise<Started> {
@@ -111,11 +120,18 @@ export function startGroup(
   });
 }
 
-export async function followUp(id: string, input: TurnInput, { node: { tasks }, caller }: Context): Promise<Started> {
-  const { task, seq } = tasks.journal.get(id);
-  const turn = turnOf(input, task);
-  const after = tasks.journal.hasTurn(id, turn.id) ? 0 : seq;
-  tasks.prompt(id, turn, caller);
+export const FollowUp = TurnInput.extend({
+  sync: z.boolean().optional().describe("Merge the working tree's newer edits into the task's checkout first"),
+});
+export type FollowUp = z.infer<typeof FollowUp>;
+
+export async function followUp(id: string, input: FollowUp, context: Context): Promise<Started> {
+  const { tasks } = context.node;
+  const turn = turnOf(input, tasks.journal.get(id).task);
+  const repeated = tasks.journal.hasTurn(id, turn.id);
+  const { tree, notices } = await continueTree(id, Boolean(input.sync) && !repeated, context);
+  const after = repeated ? 0 : tasks.journal.get(id).seq;
+  tasks.prompt(id, { ...turn, tree }, context.caller, notices);
   await tasks.commit(id, turn.id);
   return { id, turn: turn.id, after };
 }

@@ -36,5 +36,6 @@ export function loadConfig(home: Home, env = process.env): LoadedConfig {
     // Never relative to the task's directory, whose files the caller chooses.
     for (const argv of [agent.command, agent.program]) if (argv && /[\\/]/.test(argv[0])) argv[0] = pathOf(argv[0]);
   }
+  for (const [name, dir] of Object.entries(config.dirs)) config.dirs[name] = pathOf(dir);
   return { ...config, workDir: pathOf(config.workDir ?? `${home.dir}-work`), secrets };
 }

@@ -11,6 +11,7 @@ import { VERSION } from '../base/version.ts';
 import { Mesh } from '../mesh/mesh.ts';
 import { Dispatcher } from '../pool/dispatcher.ts';
 import { fanout } from '../pool/fanout.ts';
+import { Courier } from '../tasks/courier.ts';
 import { Directories } from '../tasks/directories.ts';
 import { Journal } from '../tasks/journal.ts';
 import { prune } from '../tasks/pruning.ts';
@@ -64,15 +65,18 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
     settings: config,
     card: () => ({ name: config.name, version: VERSION, agents: agents.cards() }),
     serve: (id) => peerHandlers(node, id),
-    onData: (_, stream) => stream.destroy(),
+    onData: (id, stream) => void courier.serve(id, stream),
   });
   const journal = new Journal(new TaskStore(db));
-  const directories = new Directories(config.workDir);
+  const directories = new Directories(journal, config);
+  const courier: Courier = new Courier({ journal, mesh, directories, stores: home.stores, settings: config });
   const tasks = new Tasks({
     journal,
     mesh,
     agents,
     directories,
+    courier,
+    owner,
     cap: () => config.permissions,
     router: (all) => new Dispatcher(all, agents, db),
   });

@@ -6,12 +6,19 @@ import { hostOperations } from './operations/host.ts';
 import { meshOperations } from './operations/mesh.ts';
 import { nodeOperations } from './operations/node.ts';
 import { poolOperations } from './operations/pool.ts';
+import { resultOperations } from './operations/results.ts';
 import { taskOperations } from './operations/tasks.ts';
 
 export const EXTENSION = '_acpmesh/';
 
 /** What this machine's user can ask of the node, through any interface. */
-export const userOperations = { ...nodeOperations, ...meshOperations, ...taskOperations, ...poolOperations };
+export const userOperations = {
+  ...nodeOperations,
+  ...meshOperations,
+  ...taskOperations,
+  ...poolOperations,
+  ...resultOperations,
+};
 export type UserOperations = typeof userOperations;
 
 export const operations = new Map<string, Operation>(Object.entries({ ...userOperations, ...hostOperations }));

@@ -1,11 +1,12 @@
 import { MeshError, type Problem } from '../base/errors.ts';
-import { usageText } from '../base/figures.ts';
+import { changesText, usageText } from '../base/figures.ts';
 import { shortId } from '../base/ids.ts';
 import type { Mesh } from '../mesh/mesh.ts';
 import type { Group, GroupDriver, TurnOutcome } from '../tasks/group.ts';
 import { findTarget, obstacle, placementOf, type Target } from '../tasks/targets.ts';
 import type { Ending, Placement, Task } from '../tasks/task.ts';
 import { isUnseen, unfitness } from './eligibility.ts';
+import { rank, rankingTable, succeeded } from './ranking.ts';
 
 export interface FanoutPlan {
   targets: { on: Placement; refusal?: Problem }[];
@@ -40,8 +41,10 @@ export async function fanoutTargets(mesh: Mesh, to: string[], allAgents: boolean
   return targets.map((target) => ({ on: placementOf(target), refusal: refusalOf(target) }));
 }
 
-function section(id: string, { peer, agent }: Placement, { state, usage, text, error }: TurnOutcome): string {
-  const facts = [state, usageText(usage), `task ${shortId(id)}`].filter(Boolean).join(', ');
+function section(id: string, { peer, agent }: Placement, { state, usage, text, error, changes }: TurnOutcome): string {
+  const facts = [state, usageText(usage), changes && changesText(changes), `task ${shortId(id)}`]
+    .filter(Boolean)
+    .join(', ');
   const body = [text.trim(), error?.message].filter(Boolean).join('\n\n') || '(no answer)';
   return `## ${agent === undefined ? peer : `${peer}/${agent}`} (${facts})\n\n${body}\n`;
 }
@@ -61,27 +64,38 @@ async function run(group: Group<FanoutPlan>): Promise<Ending> {
         group.say(`${told.length > 0 ? '\n' : ''}${section(id, on, outcome)}`);
         group.save({ ...group.plan, told: [...told, id] });
       }
-      if (outcome.state === 'completed') successes += 1;
+      if (succeeded(outcome)) successes += 1;
       if (successes === first) for (const other of children) group.tasks.cancel(other.id);
-      return outcome;
+      return { ...outcome, id, on };
     }),
   );
 
   const unasked = outcomes.some((outcome) => outcome.unasked) || undefined;
-  if (successes > 0)
+  const completed = outcomes.filter(({ state }) => state === 'completed').length;
+  const ranked = group.turn.check === undefined ? undefined : rank(outcomes);
+  if (ranked) group.say(`\n${rankingTable(ranked)}`);
+  if (successes > 0) {
+    const winner = ranked ? ranked[0] : successes === 1 ? outcomes.find(succeeded) : undefined;
+    const partial = (!enough() && completed < targets.length) || undefined;
     return {
       state: 'completed',
       stopReason: 'end_turn',
       unasked,
-      partial: successes < (first ?? targets.length) || undefined,
+      partial,
+      winner: winner?.id,
+      changes: winner?.changes,
     };
+  }
+  if (completed > 0)
+    return { state: 'failed', unasked, error: { code: 'none_passed', message: 'No result passed the check.' } };
   const code = outcomes.every(({ error }) => error?.code === 'timeout') ? 'timeout' : 'all_failed';
   return { state: 'failed', unasked, error: { code, message: 'No agent completed the task.' } };
 }
 
 export const fanout: GroupDriver<FanoutPlan, { results: Task[] }> = {
   run,
-  details: (tasks, id, _, withText) => ({
-    results: tasks.children(id).map(({ task }) => tasks.describe(task.id, withText)),
-  }),
+  details(tasks, id, _, withText) {
+    const results = tasks.children(id).map(({ task }) => tasks.describe(task.id, withText));
+    return { results: results.some(({ check }) => check) ? rank(results) : results };
+  },
 };

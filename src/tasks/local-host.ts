@@ -5,12 +5,14 @@ import { poll } from '../base/async.ts';
 import { MeshError, problemOf } from '../base/errors.ts';
 import { shortId } from '../base/ids.ts';
 import type { PermissionPolicy } from '../base/policy.ts';
+import type { Courier } from './courier.ts';
 import type { Directories } from './directories.ts';
 import type { CancelOptions, Finish, TaskHost } from './host.ts';
 import type { Journal } from './journal.ts';
 import { IdleSessions } from './sessions.ts';
+import { siteFor } from './sites.ts';
 import type { Answer, Ending } from './task.ts';
-import { type TurnContext, TurnRun } from './turn-run.ts';
+import { type TurnContext, TurnRun, withChanges } from './turn-run.ts';
 
 export const CANCELLED: Ending = { state: 'cancelled', stopReason: 'cancelled' };
 
@@ -18,6 +20,8 @@ interface Parts {
   journal: Journal;
   agents: AgentRegistry;
   directories: Directories;
+  courier: Courier;
+  owner: string;
   finish: Finish;
   nodeName(): string;
   cap(): PermissionPolicy;
@@ -30,6 +34,8 @@ export class LocalHost implements TaskHost {
   readonly #runs = new Map<string, TurnRun>();
   readonly #releaseAfter = new Set<string>();
   readonly #discarding = new Map<string, Promise<void>>();
+  /** Tasks whose changes are being recorded after a crash. */
+  readonly #recovering = new Set<string>();
   #stopping = false;
 
   constructor(parts: Parts) {
@@ -44,7 +50,7 @@ export class LocalHost implements TaskHost {
     const { pending, task } = journal.get(id);
     for (const turn of pending) if (!turn.accepted) journal.append(id, { type: 'accepted', turn: turn.id });
     const [next] = pending;
-    if (!next || this.#runs.has(id) || this.#stopping) {
+    if (!next || this.#runs.has(id) || this.#recovering.has(id) || this.#stopping) {
       slot?.();
       return;
     }
@@ -59,9 +65,23 @@ export class LocalHost implements TaskHost {
   }
 
   /** After a restart: a turn that had begun may have had effects, so it is never run again. */
-  recover(id: string): void {
-    if (this.#parts.journal.get(id).pending.some((turn) => turn.begun)) this.#endAll(id, this.#interrupted(id));
-    else this.advance(id);
+  async recover(id: string): Promise<void> {
+    const { journal } = this.#parts;
+    const [first, ...queued] = journal.get(id).pending;
+    if (!first?.begun) return this.advance(id);
+    this.#recovering.add(id);
+    const site = siteFor(this.#context, id, journal.turn(id, first.id));
+    await site.wait?.(new AbortController().signal);
+    const ending = await withChanges(site, this.#interrupted(id));
+    site.leave(false);
+    this.#recovering.delete(id);
+    this.#finish(id, first.id, ending);
+    this.#endAll(
+      id,
+      this.#interrupted(id),
+      queued.map((turn) => turn.id),
+    );
+    this.advance(id);
   }
 
   async answer(id: string, answer: Answer, by: string): Promise<void> {
@@ -89,6 +109,13 @@ export class LocalHost implements TaskHost {
         .finally(() => this.#discarding.delete(id));
     this.#discarding.set(id, discarding);
     return discarding;
+  }
+
+  /** Deletes the caches and checkouts that nothing has used since `time`. */
+  async expire(time: number): Promise<void> {
+    const { directories, sessions } = this.#context;
+    directories.dropUnclaimed();
+    await directories.checkouts.expire(time, (holder) => sessions.tenancy(holder));
   }
 
   /** How many tasks here are in this state. */
@@ -125,7 +152,7 @@ export class LocalHost implements TaskHost {
     for (const turn of [...this.#parts.journal.get(id).pending]) {
       if (only && !only.includes(turn.id)) continue;
       if (turn.id === run?.turn.id) run.stop(ending, keep);
-      else this.#finish(id, turn.id, ending);
+      else if (!turn.begun) this.#finish(id, turn.id, ending);
     }
   }
 

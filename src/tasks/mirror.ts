@@ -2,17 +2,19 @@ import type { RpcPeer } from '../acp/rpc-peer.ts';
 import { codeOf, MeshError, problemOf } from '../base/errors.ts';
 import { validate } from '../base/validate.ts';
 import type { Mesh } from '../mesh/mesh.ts';
+import type { Courier } from './courier.ts';
 import type { Finish } from './host.ts';
 import type { Journal } from './journal.ts';
 import { CANCELLED } from './local-host.ts';
 import type { TaskRecord } from './record.ts';
 import { isOpen } from './state.ts';
-import type { Ending } from './task.ts';
+import type { Ending, Turn } from './task.ts';
 import { Cancelled, HostBatch, type Submit, Submitted } from './wire.ts';
 
-interface Parts {
+export interface MirrorParts {
   journal: Journal;
   mesh: Mesh;
+  courier: Courier;
   finish: Finish;
 }
 
@@ -27,7 +29,7 @@ const INCONCLUSIVE = ['disconnected', 'internal'];
  */
 export class Mirror {
   readonly peerId: string;
-  readonly #parts: Parts;
+  readonly #parts: MirrorParts;
   readonly #id: string;
   readonly #done: () => void;
   /** Turns that the peer has confirmed, though the event that says so may not be copied yet. */
@@ -37,8 +39,9 @@ export class Mirror {
   #catchingUp = 0;
   #stopped = false;
   #keep?: boolean;
+  #upload?: { turn: string; abort: AbortController };
 
-  constructor(parts: Parts, id: string, done: () => void) {
+  constructor(parts: MirrorParts, id: string, done: () => void) {
     this.#parts = parts;
     this.#id = id;
     this.#done = done;
@@ -66,13 +69,14 @@ export class Mirror {
     if (!rpc || this.#sending) return;
 
     const unsent = record.pending.find(({ id, accepted }) => !accepted && !this.#sent.has(id));
-    if (record.notes.cancel) void this.#send(this.#sendCancel(rpc, record.notes.cancel));
-    else if (unsent) void this.#send(this.#submit(rpc, unsent.id));
+    if (record.notes.cancel) void this.#send(rpc, this.#sendCancel(rpc, record.notes.cancel));
+    else if (unsent) void this.#send(rpc, this.#submit(rpc, unsent.id));
     else if (!this.#reading) void this.#follow(rpc);
   }
 
   cancel(keep: boolean | undefined): void {
     this.#keep = keep;
+    if (this.#record.notes.cancel?.includes(this.#upload?.turn ?? '')) this.#upload?.abort.abort();
     this.sync();
   }
 
@@ -96,11 +100,12 @@ export class Mirror {
   stop(): void {
     if (!this.#stopped) this.#done();
     this.#stopped = true;
+    this.#upload?.abort.abort();
   }
 
-  async #send(work: Promise<void>): Promise<void> {
+  async #send(rpc: RpcPeer, work: Promise<void>): Promise<void> {
     this.#sending = true;
-    await work.catch((error: unknown) => this.#pause(error));
+    await work.catch(() => this.#pause(rpc));
     this.#sending = false;
     this.sync();
   }
@@ -121,8 +126,10 @@ export class Mirror {
     };
     let answer: unknown;
     try {
+      if (request.turn.tree && notes.delivered !== turnId) await this.#deliver(request.turn);
       answer = await rpc.call('host/submit', request);
     } catch (error) {
+      if (this.#record.notes.cancel?.includes(turnId) && rpc.open) return;
       if (!(error instanceof MeshError) || INCONCLUSIVE.includes(error.code)) throw error;
       this.#endWhere((id) => id === turnId, { state: 'failed', error: problemOf(error), untouched: true });
       return;
@@ -132,7 +139,26 @@ export class Mirror {
     if (task.agent === undefined && !this.#stopped) {
       journal.append(this.#id, { type: 'placed', on: { peerId: this.peerId, peer: task.peer ?? '', agent } });
     }
+    await this.#collect(batch);
     this.#copy(batch, after);
+  }
+
+  /** Noted before the turn is sent, so that a failure here always means that the turn has never been. */
+  async #deliver(turn: Turn): Promise<void> {
+    const { journal, courier } = this.#parts;
+    const abort = new AbortController();
+    this.#upload = { turn: turn.id, abort };
+    await courier.deliver(this.#id, turn, abort.signal);
+    abort.signal.throwIfAborted();
+    journal.note(this.#id, { delivered: turn.id });
+    await journal.stored();
+  }
+
+  #collect({ events }: HostBatch): Promise<void> | undefined {
+    const end = events.findLast((event) => event.type === 'end' && event.changes);
+    return end?.type === 'end' && end.changes && !this.#stopped
+      ? this.#parts.courier.collect(this.#id, end.changes)
+      : undefined;
   }
 
   async #sendCancel(rpc: RpcPeer, turns: string[]): Promise<void> {
@@ -157,7 +183,7 @@ export class Mirror {
       // A power cut can take a peer's last events after it has shown them.
       if (done && !this.#stopped) lose('Its record ends before the turn does.');
     } catch (error) {
-      if (INCONCLUSIVE.includes(String(codeOf(error))) || this.#stopped) await this.#pause(error);
+      if (INCONCLUSIVE.includes(String(codeOf(error))) || this.#stopped) await this.#pause(rpc);
       else lose(problemOf(error).message);
     }
     this.#reading = false;
@@ -169,6 +195,7 @@ export class Mirror {
     const after = notes.cursor ?? 0;
     const answer = await rpc.call('host/read', { id: this.#id, after, wait });
     const batch = validate(HostBatch, answer, `events from ${task.peer}`);
+    await this.#collect(batch);
     this.#copy(batch, after);
     return batch;
   }
@@ -195,7 +222,7 @@ export class Mirror {
   }
 
   /** A lost link wakes this by itself when it returns. Anything else is tried again shortly. */
-  async #pause(error: unknown): Promise<void> {
-    if (codeOf(error) !== 'disconnected') await new Promise((resolve) => setTimeout(resolve, RETRY_MS).unref());
+  async #pause(rpc: RpcPeer): Promise<void> {
+    if (rpc.open && !this.#stopped) await new Promise((resolve) => setTimeout(resolve, RETRY_MS).unref());
   }
 }

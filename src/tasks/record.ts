@@ -1,10 +1,24 @@
+import type { Tree } from '../workspace/tree.ts';
 import type { Progress } from './state.ts';
 import type { TaskSummary } from './task.ts';
+
+/** The working tree that a task was started from. */
+export interface Source {
+  root: string;
+  tree: Tree;
+}
 
 /** What one node remembers about a task besides its events. Never sent to a peer. */
 export interface Notes {
   /** The caller's directory. */
   cwd?: string;
+  source?: Source;
+  /** The result that was last applied, and where. */
+  applied?: { root: string; commit: string; from: string; to: string };
+  /** On the running node: the tree that the task's changes are measured from, and its checkout once it has one. */
+  site?: { tree: Tree; checkout?: string };
+  /** In a copy: the last turn whose files have reached the running node. */
+  delivered?: string;
   /** On the running node: which of the caller's attempts this is. */
   attempt?: number;
   /** On the running node: the agent's own id for the session. */

@@ -1,9 +1,9 @@
 import { within } from '../base/async.ts';
 import { MeshError } from '../base/errors.ts';
 import type { Mesh } from '../mesh/mesh.ts';
-import type { CancelOptions, Finish, TaskHost } from './host.ts';
+import type { CancelOptions, TaskHost } from './host.ts';
 import type { Journal } from './journal.ts';
-import { Mirror } from './mirror.ts';
+import { Mirror, type MirrorParts } from './mirror.ts';
 import { isOpen } from './state.ts';
 import type { Answer } from './task.ts';
 
@@ -13,13 +13,14 @@ const REFRESH_MS = 2000;
 export class RemoteHost implements TaskHost {
   readonly #journal: Journal;
   readonly #mesh: Mesh;
-  readonly #finish: Finish;
+  readonly #parts: MirrorParts;
   readonly #mirrors = new Map<string, Mirror>();
 
-  constructor(journal: Journal, mesh: Mesh, finish: Finish) {
+  constructor(parts: MirrorParts) {
+    const { journal, mesh } = parts;
     this.#journal = journal;
     this.#mesh = mesh;
-    this.#finish = finish;
+    this.#parts = parts;
     const advanceAll = (peerId: string) => {
       for (const [id, mirror] of this.#mirrors) if (mirror.peerId === peerId) this.advance(id);
     };
@@ -63,8 +64,7 @@ export class RemoteHost implements TaskHost {
   #mirror(id: string): Mirror {
     let mirror = this.#mirrors.get(id);
     if (!mirror) {
-      const parts = { journal: this.#journal, mesh: this.#mesh, finish: this.#finish };
-      mirror = new Mirror(parts, id, () => this.#mirrors.delete(id));
+      mirror = new Mirror(this.#parts, id, () => this.#mirrors.delete(id));
       this.#mirrors.set(id, mirror);
     }
     return mirror;

@@ -1,5 +1,6 @@
 import type { HostedAgent } from '../agents/hosted-agent.ts';
 import type { AgentSession } from '../agents/session.ts';
+import type { Tenancy } from '../workspace/checkouts.ts';
 
 interface Parked {
   session: AgentSession;
@@ -43,6 +44,19 @@ export class IdleSessions {
       this.#closing.set(id, closing);
     }
     return this.#closing.get(id);
+  }
+
+  /** What it would cost to hand this task's checkout to another. */
+  tenancy(id: string): Tenancy {
+    const parked = this.#parked.get(id);
+    if (!parked?.session.alive) return 'free';
+    return parked.session.resumable || parked.agent.config.reuse ? 'evictable' : 'occupied';
+  }
+
+  /** Ends the task's processes. Closing a session on a shared process would end none, and might only lose its context. */
+  async evict(id: string): Promise<void> {
+    const parked = this.#parked.get(id);
+    if (!parked?.agent.config.reuse || parked.session.resumable) await this.close(id);
   }
 
   async closeAll(): Promise<void> {

@@ -51,6 +51,7 @@ export function applyEvent(progress: Progress, event: TaskEvent): void {
     case 'prompt':
       if (pending.length === 0) clearAnswer(progress);
       pending.push({ id: event.turn.id });
+      if (task.turns === 0) task.dir = event.turn.dir;
       task.turns += 1;
       task.permissions = event.turn.permissions;
       task.model = event.turn.model;
@@ -79,6 +80,9 @@ export function applyEvent(progress: Progress, event: TaskEvent): void {
       task.empty = event.empty;
       task.unasked = event.unasked;
       task.partial = event.partial;
+      task.changes = event.changes ?? task.changes;
+      task.check = event.check;
+      task.winner = event.winner;
       task.usage = addUsage(task.usage, event.usage);
       break;
     case 'child':

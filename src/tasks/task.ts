@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { ContentBlock, PermissionOption, SessionUpdate, ToolCall } from '../acp/content.ts';
 import { MAX_SECONDS } from '../base/limits.ts';
 import { PERMISSION_POLICIES } from '../base/policy.ts';
+import { Changes, Check, Tree } from '../workspace/tree.ts';
 
 /** Ids become directory names and git refs. */
 export const Id = z.string().regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'An id is 1 to 64 letters, digits, "-" or "_"');
@@ -40,6 +41,11 @@ export const Turn = z.object({
   timeout: z.number().positive().max(MAX_SECONDS).optional(),
   model: Name.optional(),
   mode: Name.optional(),
+  tree: Tree.optional(),
+  /** A directory that the running node shares, to work in in place of a tree. */
+  dir: Name.optional(),
+  /** A shell command to judge the result by. */
+  check: z.string().min(1).max(10_000).optional(),
 });
 export type Turn = z.infer<typeof Turn>;
 
@@ -72,6 +78,9 @@ const End = event('end', {
   empty: z.boolean().optional(),
   unasked: z.boolean().optional(),
   partial: z.boolean().optional(),
+  changes: Changes.optional(),
+  check: Check.optional(),
+  winner: Id.optional(),
   /** The agent provably did nothing, so the work is safe to send elsewhere. */
   untouched: z.boolean().optional(),
 });
@@ -110,6 +119,7 @@ export const TaskEvent = z.discriminatedUnion('type', [
   event('placed', { on: Placement }),
   /** Waiting on the calling node for an agent to come free. */
   event('pooled', {}),
+  event('transfer', { way: z.enum(['out', 'back']), bytes: z.number(), total: z.number().optional() }),
   event('moved', { error: Problem }),
   event('link', { up: z.boolean() }),
 ]);
@@ -144,6 +154,10 @@ export const TaskSummary = z.object({
   requests: z.array(OpenRequest).describe('Permission requests that wait for a person'),
   unasked: z.boolean().optional().describe('In the latest turn, a request was denied because nobody could allow it'),
   partial: z.boolean().optional().describe("Some of a fan-out's tasks failed"),
+  dir: Name.optional().describe('The shared directory that it runs in'),
+  changes: Changes.optional().describe('What its turns have changed'),
+  check: Check.optional(),
+  winner: Id.optional().describe('The task of a fan-out that `diff` and `apply` take'),
   children: z.array(Id).optional(),
   attempts: z.array(Attempt).describe('Earlier placements, and why each was left'),
 });

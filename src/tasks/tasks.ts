@@ -4,6 +4,9 @@ import { MeshError, type Problem } from '../base/errors.ts';
 import { shortId } from '../base/ids.ts';
 import type { PermissionPolicy } from '../base/policy.ts';
 import type { Mesh } from '../mesh/mesh.ts';
+import { approveSetup } from '../workspace/project-file.ts';
+import { setupTitle } from './commands.ts';
+import type { Courier } from './courier.ts';
 import type { Directories } from './directories.ts';
 import { GroupHost } from './group-host.ts';
 import type { CancelOptions, Finish, Router, TaskHost } from './host.ts';
@@ -12,7 +15,6 @@ import { LocalHost } from './local-host.ts';
 import { answerOf } from './reading.ts';
 import { type Notes, newRecord, type TaskRecord } from './record.ts';
 import { RemoteHost } from './remote-host.ts';
-import { isOpen } from './state.ts';
 import type { Answer, Placement, Task, TaskSummary, Turn } from './task.ts';
 
 const TITLE_CHARS = 120;
@@ -33,6 +35,8 @@ export interface NewTask {
   kind?: TaskSummary['kind'];
   parent?: string;
   notes?: Notes;
+  /** For the caller to read first. */
+  notices?: string[];
 }
 
 interface Parts<R> {
@@ -40,6 +44,8 @@ interface Parts<R> {
   mesh: Mesh;
   agents: AgentRegistry;
   directories: Directories;
+  courier: Courier;
+  owner: string;
   cap(): PermissionPolicy;
   router(tasks: Tasks): R;
 }
@@ -48,6 +54,7 @@ interface Parts<R> {
 export class Tasks<R extends Router = Router> {
   readonly journal: Journal;
   readonly mesh: Mesh;
+  readonly courier: Courier;
   readonly local: LocalHost;
   readonly groups: GroupHost;
   readonly #remote: RemoteHost;
@@ -59,10 +66,11 @@ export class Tasks<R extends Router = Router> {
     const finish: Finish = (id, end) => this.router.retake(id, end) || journal.append(id, end);
     this.journal = journal;
     this.mesh = mesh;
+    this.courier = parts.courier;
     this.#agents = parts.agents;
     this.local = new LocalHost({ ...parts, finish, nodeName: () => mesh.nameOf(mesh.id) });
     this.groups = new GroupHost(this);
-    this.#remote = new RemoteHost(journal, mesh, finish);
+    this.#remote = new RemoteHost({ ...parts, finish });
     this.router = parts.router(this);
     mesh.on('removed', (peerId) => {
       for (const { task } of this.open()) if (task.callerId === peerId && this.owns(task.id)) this.cancel(task.id);
@@ -73,13 +81,13 @@ export class Tasks<R extends Router = Router> {
   recover(): void {
     for (const { task } of this.open().reverse()) {
       const host = this.#host(task.id);
-      if (host === this.local) this.local.recover(task.id);
+      if (host === this.local) void this.local.recover(task.id);
       else host.advance(task.id);
     }
   }
 
   /** Starting a task that exists starts nothing. */
-  start({ id, turn, by, on, kind = 'task', parent, notes = {} }: NewTask): void {
+  start({ id, turn, by, on, kind = 'task', parent, notes = {}, notices }: NewTask): void {
     if (this.journal.find(id)) return;
     this.#checkStorage();
     const agent = kind === 'task' && this.mesh.isSelf(on?.peerId) ? this.#agents.get(on?.agent) : undefined;
@@ -96,7 +104,7 @@ export class Tasks<R extends Router = Router> {
       agent: agent?.name ?? on?.agent,
     };
     this.journal.create(newRecord(identity, notes));
-    this.journal.append(id, { type: 'prompt', turn, by: by.name, at: Date.now() });
+    this.#addTurn(id, turn, by, notices);
     if (agent) this.local.advance(id, slot);
     else this.#host(id).advance(id);
   }
@@ -119,13 +127,16 @@ export class Tasks<R extends Router = Router> {
     this.journal.note(id, {
       cursor: undefined,
       session: undefined,
+      delivered: undefined,
       attempt: this.journal.get(id).task.attempts.length,
     });
     if (wasHere) await this.local.discard(id);
+    const { site } = this.journal.get(id).notes;
+    if (site) this.journal.note(id, { site: { tree: site.tree } });
   }
 
   /** Adds a turn, to run after those before it. Adding a turn that exists adds nothing. */
-  prompt(id: string, turn: Turn, by: Requester): void {
+  prompt(id: string, turn: Turn, by: Requester, notices?: string[]): void {
     if (this.journal.hasTurn(id, turn.id)) return;
     this.#checkStorage();
     const { task, pending } = this.journal.get(id);
@@ -140,7 +151,7 @@ export class Tasks<R extends Router = Router> {
     }
     const host = this.#host(id);
     if (host === this.local) this.#agents.get(task.agent).checkRoom();
-    this.journal.append(id, { type: 'prompt', turn, by: by.name, at: Date.now() });
+    this.#addTurn(id, turn, by, notices);
     host.advance(id);
     if (this.owns(id) && by.id !== task.callerId)
       this.mesh.link(task.callerId)?.rpc.notify('_acpmesh/host/changed', { id });
@@ -156,8 +167,13 @@ export class Tasks<R extends Router = Router> {
     }
   }
 
-  answer(id: string, answer: Answer, by: string): Promise<void> {
-    return this.#host(id).answer(id, answer, by);
+  async answer(id: string, answer: Answer, by: string): Promise<void> {
+    const request = this.journal.get(id).task.requests.find((open) => open.id === (answer.request ?? open.id));
+    await this.#host(id).answer(id, answer, by);
+    const tree = this.courier.sourceOf(id)?.tree;
+    if (answer.allow && tree?.setup && request?.toolCall.title === setupTitle(tree.setup.command)) {
+      approveSetup(this.courier.storeOf(tree), tree.setup.command);
+    }
   }
 
   cancel(id: string, options: CancelOptions = {}): void {
@@ -204,11 +220,11 @@ export class Tasks<R extends Router = Router> {
   async delete(ids: string[]): Promise<void> {
     const all = [...ids];
     for (const id of all) all.push(...this.journal.store.childIds(id));
-    const ended = all.filter((id) => !isOpen(this.journal.get(id)));
+    const hasEnded = (id: string) => this.journal.find(id)?.pending.length === 0;
+    for (const id of all) if (hasEnded(id) && this.#host(id) === this.local) await this.local.discard(id);
+    const ended = all.filter(hasEnded);
     for (const id of ended) this.#remote.drop(id);
-    const hosted = ended.filter((id) => this.#host(id) === this.local);
     this.journal.delete(ended);
-    for (const id of hosted) await this.local.discard(id);
   }
 
   async stop(done: () => boolean): Promise<void> {
@@ -221,6 +237,14 @@ export class Tasks<R extends Router = Router> {
     if (peerId === undefined) return this.router;
     if (!this.mesh.isSelf(peerId)) return this.#remote;
     return kind === 'task' ? this.local : this.groups;
+  }
+
+  #addTurn(id: string, turn: Turn, by: Requester, notices: string[] = []): void {
+    const { task } = this.journal.get(id);
+    // The task keeps its tree even if this turn never starts.
+    if (turn.tree && task.turns === 0) this.journal.note(id, { site: { tree: turn.tree } });
+    this.journal.append(id, { type: 'prompt', turn, by: by.name, at: Date.now() });
+    for (const message of notices) this.journal.append(id, { type: 'notice', level: 'info', message });
   }
 
   #checkStorage(): void {

@@ -4,15 +4,17 @@ import type { HostedAgent } from '../agents/hosted-agent.ts';
 import type { AgentSession, PermissionRequest, Place, SessionListener, TurnResult } from '../agents/session.ts';
 import type { Release } from '../agents/slots.ts';
 import { abortable, ignore, within } from '../base/async.ts';
-import { type ErrorCode, MeshError, problemOf } from '../base/errors.ts';
+import { type ErrorCode, MeshError, messageOf, problemOf } from '../base/errors.ts';
 import { formatBytes, MIB, TURN_OUTPUT_BYTES } from '../base/limits.ts';
 import { covers, type PermissionPolicy } from '../base/policy.ts';
-import { hide, unhide } from '../workspace/hiding.ts';
 import { Approvals } from './approvals.ts';
 import { Clock } from './clock.ts';
+import { runCheck, runSetup, type Shell } from './commands.ts';
+import type { Courier } from './courier.ts';
 import type { Directories } from './directories.ts';
 import type { Journal } from './journal.ts';
 import type { IdleSessions } from './sessions.ts';
+import { type Site, siteFor } from './sites.ts';
 import type { Ending, HostEvent, Turn } from './task.ts';
 
 const CANCEL_GRACE_MS = 2000;
@@ -24,9 +26,25 @@ const REFUSALS = ['agent_missing', 'logged_out', 'rate_limited'];
 export interface TurnContext {
   journal: Journal;
   directories: Directories;
+  courier: Courier;
   sessions: IdleSessions;
+  /** Marks this node's processes. */
+  owner: string;
   cap(): PermissionPolicy;
   listener(id: string): SessionListener;
+}
+
+/** Adds what changed to an ending. A turn whose work cannot be brought back has not completed. */
+export async function withChanges(site: Site, ending: Ending): Promise<Ending> {
+  try {
+    return { ...ending, changes: await site.record() };
+  } catch (cause) {
+    const error = {
+      code: 'workspace',
+      message: `The changes are still in the task's directory, but could not be stored. ${messageOf(cause)}`,
+    };
+    return { ...ending, ...(ending.state === 'completed' && { state: 'failed' }), error: ending.error ?? error };
+  }
 }
 
 /** Runs one turn on one agent, from the wait for a slot to its ending. */
@@ -36,6 +54,7 @@ export class TurnRun implements SessionListener {
   readonly #context: TurnContext;
   readonly #id: string;
   readonly #agent: HostedAgent;
+  readonly #site: Site;
   readonly #abort = new AbortController();
   readonly #clock = new Clock<'total' | 'agent' | 'idle'>();
   readonly #toolCalls = new ToolCalls();
@@ -54,28 +73,29 @@ export class TurnRun implements SessionListener {
     this.#id = id;
     this.#agent = agent;
     this.turn = turn;
+    this.#site = siteFor(context, id, turn);
   }
 
   /** Never rejects. `slot` is one that was taken when the task was admitted. */
   async run(slot?: Release): Promise<Ending> {
     const { signal } = this.#abort;
-    let release = slot ?? this.#agent.slots.takeNow();
+    let release = slot;
     this.#limit('total', this.turn.timeout);
     try {
-      release ??= await this.#agent.slots.take(signal);
+      if (this.#site.wait) await this.#site.wait(signal);
+      release ??= this.#agent.slots.takeNow() ?? (await this.#agent.slots.take(signal));
+      signal.throwIfAborted();
       this.#began = Date.now();
       this.#record({ type: 'begin', turn: this.turn.id, at: this.#began });
       this.#limit('agent', this.#agent.config.timeouts.total);
-      const ending = await this.#converse(signal).catch((error: unknown) => this.#failure(error));
-      this.#clock.stop();
-      this.approvals?.withdrawAll();
-      await this.#leave(ending);
+      const ending = await this.#conclude(await this.#converse(signal).catch((error: unknown) => this.#failure(error)));
       return { ...ending, unasked: this.approvals?.unasked, usage: { ...ending.usage, ms: Date.now() - this.#began } };
     } catch (error) {
       return this.#failure(error);
     } finally {
       this.#clock.stop();
       release?.();
+      this.#site.leave(this.turn.check !== undefined);
     }
   }
 
@@ -117,20 +137,47 @@ export class TurnRun implements SessionListener {
     this.stop({ state: 'failed', error: problemOf(error) });
   }
 
+  get #shell(): Shell {
+    const { owner, cap } = this.#context;
+    return { owner, cap: cap(), signal: this.#abort.signal, record: (event) => this.#record(event) };
+  }
+
+  /** Readies the directory, and returns it with the policy that holds there. */
+  async #prepare(signal: AbortSignal): Promise<{ place: Place; policy: PermissionPolicy }> {
+    const place = await this.#site.enter(signal);
+    this.#place = place;
+    const cap = this.#context.cap();
+    const { permissions: asked, ask: canAsk } = this.turn;
+    const policy = covers(cap, asked) ? asked : cap;
+    if (policy !== asked) this.#notice(`${this.#agent.label} allows at most --${cap}.`);
+    this.approvals = new Approvals({ policy: asked, cap, canAsk, ...place }, this.#clock, (event) =>
+      this.#record(event),
+    );
+    signal.throwIfAborted();
+    // A task that only reads needs nothing built.
+    if (this.#site.setup && covers(asked, 'approve-edits'))
+      await runSetup(this.#shell, this.approvals, this.#site.setup, place.root);
+
+    const settings = this.#agent.mustNotSee(place);
+    if (settings.length > 0 && this.#site.hide) {
+      this.#notice(
+        `Hidden from the agent, since they could grant it permissions: ${(await this.#site.hide(settings)).join(', ')}`,
+      );
+    } else if (settings.length > 0 && policy !== 'approve-all') {
+      throw new MeshError(
+        'forbidden',
+        `${this.#agent.label} would obey ${settings.join(', ')}, so it runs there only with --approve-all.`,
+      );
+    }
+    return { place, policy };
+  }
+
   async #converse(signal: AbortSignal): Promise<Ending> {
-    const { journal, sessions, directories } = this.#context;
+    const { journal, sessions } = this.#context;
     // The agent hears of a turn only once its beginning is on disk, so that it can never run twice.
     await journal.stored();
     this.#session = await sessions.take(this.#id);
-    const place = directories.enter(this.#id);
-    this.#place = place;
-    const cap = this.#context.cap();
-    const { permissions: policy, ask: canAsk } = this.turn;
-    if (!covers(cap, policy)) this.#notice(`${this.#agent.label} allows at most --${cap}.`);
-    this.approvals = new Approvals({ policy, cap, canAsk, ...place }, this.#clock, (event) => this.#record(event));
-    const hidden = hide(place.root, this.#agent.mustNotSee(place));
-    if (hidden.length > 0)
-      this.#notice(`Hidden from the agent, since they could grant it permissions: ${hidden.join(', ')}`);
+    const { place, policy } = await this.#prepare(signal);
     this.#session ??= await this.#open(place, signal);
     const session = this.#session;
     await session.configure(this.turn, signal);
@@ -140,13 +187,13 @@ export class TurnRun implements SessionListener {
     this.#clock.set('idle', idle, () => this.#fail('agent_stalled', `sent nothing for ${idle} s`));
     if (journal.get(this.#id).notes.session !== session.id) journal.note(this.#id, { session: session.id });
     this.#prompted = true;
-    const answered = session.prompt(this.#agent.guard(this.turn.prompt, place, covers(cap, policy) ? policy : cap));
+    const answered = session.prompt(this.#agent.guard(this.turn.prompt, place, policy));
     try {
       return this.#outcome(await abortable(answered, signal));
     } catch (error) {
       if (!this.#stopped) throw error;
       session.cancel();
-      this.approvals.withdrawAll();
+      this.approvals?.withdrawAll();
       const heeded = await within(CANCEL_GRACE_MS, answered.catch(ignore));
       this.#stopped.keep &&= heeded !== undefined && !session.resumable;
       return this.#stopped.ending;
@@ -183,14 +230,21 @@ export class TurnRun implements SessionListener {
     return { state: 'failed', error, untouched };
   }
 
-  /** A turn that was cut short takes its processes with it: some agents leave commands running. */
-  async #leave({ untouched }: Ending): Promise<void> {
+  async #conclude(ending: Ending): Promise<Ending> {
     const session = this.#session;
     const { sessions, journal } = this.#context;
-    const spent = this.#stopped ? !this.#stopped.keep : untouched && journal.get(this.#id).task.turns === 1;
-    if (session?.alive && !spent) sessions.park(this.#id, this.#agent, session);
+    this.#clock.clear('idle');
+    this.approvals?.withdrawAll();
+    // A turn that was cut short takes its processes with it: some agents leave commands running.
+    const cutShort = this.#prompted && this.#stopped && !this.#stopped.keep;
+    const unused = (ending.untouched || !this.#prompted) && journal.get(this.#id).task.turns === 1;
+    if (session?.alive && !cutShort && !unused) sessions.park(this.#id, this.#agent, session);
     else await sessions.close(this.#id, session);
-    if (this.#place) unhide(this.#place.root);
+
+    const recorded = await withChanges(this.#site, ending);
+    const { check } = this.turn;
+    if (check === undefined || !this.#place || recorded.state !== 'completed') return recorded;
+    return { ...recorded, check: await runCheck(this.#shell, check, this.#place.cwd), ...this.#stopped?.ending };
   }
 
   #act<T extends Record<string, unknown>>(toolCall: T): T {

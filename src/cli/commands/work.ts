@@ -11,18 +11,42 @@ import { ndjsonOption } from './tasks.ts';
 
 export interface WorkFlags extends FollowFlags, TurnFlags {
   file?: string;
+  workspace?: boolean;
+  include?: string[];
+  dir?: string;
 }
 
-/** The options of every command that sends a prompt. */
-export const withPromptFlags = (added: Command): Command =>
+const withInputFlags = (added: Command): Command =>
   added
     .addOption(ndjsonOption())
     .option('-f, --file <file>', 'read the prompt from a file, or from stdin for -')
     .option('-d, --detach', "print the task's id once it is accepted, and return");
 
+/** The options that say which files the agent gets. */
+export const withDirectoryFlags = (added: Command): Command =>
+  added
+    .option('--no-workspace', "give the agent an empty directory, not this repository's working tree")
+    .option('--dir <name>', "run in place, in a directory that the running node's config shares");
+
+/** The options of every command that starts a task. */
+export const withPromptFlags = (added: Command): Command =>
+  withDirectoryFlags(withInputFlags(added)).option(
+    '--include <file>',
+    'also send this ignored or secret file; can be repeated',
+    collect,
+  );
+
 export async function turnInput(words: string[], flags: WorkFlags) {
   const prompt = await readPrompt(words, flags.file);
-  return { ...turnOptions(flags), prompt, ask: Boolean(flags.detach) || hasTerminal(), cwd: process.cwd() };
+  return {
+    ...turnOptions(flags),
+    prompt,
+    ask: Boolean(flags.detach) || hasTerminal(),
+    cwd: process.cwd(),
+    workspace: flags.workspace,
+    include: flags.include,
+    dir: flags.dir,
+  };
 }
 
 export interface RouteFlags {
@@ -94,15 +118,20 @@ export function addWorkCommands(program: Command): void {
 
   const fanout = command(program, 'fanout [prompt...]', "give the same task to every node's default agent, at once", [
     'acpmesh fanout "Review this design"',
+    'acpmesh fanout --check "npm test" "Fix the failing test"',
     'acpmesh fanout --to gpu/claude --to mini/codex --first 1 "Find the leak"',
   ])
     .option('--to <target>', 'ask only this target; can be repeated', collect)
     .option('--all-agents', 'ask every agent of every node')
-    .option('--first <count>', 'cancel the rest after this many successes', wholeNumber);
+    .option('--first <count>', 'cancel the rest after this many successes', wholeNumber)
+    .option('--check <command>', "run this in each result's checkout, and rank the results");
   withTurnFlags(withPromptFlags(fanout)).action(
-    async (words: string[], flags: WorkFlags & { to?: string[]; allAgents?: boolean; first?: number }) => {
-      const { to, allAgents, first } = flags;
-      const input = { ...(await turnInput(words, flags)), to, allAgents, first };
+    async (
+      words: string[],
+      flags: WorkFlags & { to?: string[]; allAgents?: boolean; first?: number; check?: string },
+    ) => {
+      const { to, allAgents, first, check } = flags;
+      const input = { ...(await turnInput(words, flags)), to, allAgents, first, check };
       const client = await connect();
       process.exitCode = await follow(client, await client.fanout(input), flags);
     },
@@ -110,10 +139,12 @@ export function addWorkCommands(program: Command): void {
 
   const send = command(program, 'send <id> [prompt...]', 'continue a task, in the same session', [
     'acpmesh send 1a2b "Now add a test"',
-  ]);
-  withTurnFlags(withPromptFlags(send)).action(async (id: string, words: string[], flags: WorkFlags) => {
-    const input = await turnInput(words, flags);
-    const client = await connect();
-    process.exitCode = await follow(client, await client.send({ ...input, id }), flags);
-  });
+  ]).option('--sync', "first merge your newer edits into the task's checkout");
+  withTurnFlags(withInputFlags(send)).action(
+    async (id: string, words: string[], flags: WorkFlags & { sync?: boolean }) => {
+      const input = await turnInput(words, flags);
+      const client = await connect();
+      process.exitCode = await follow(client, await client.send({ ...input, id, sync: flags.sync }), flags);
+    },
+  );
 }

@@ -8,11 +8,14 @@ import { MeshError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import type { Batch, Ending, OpenRequest, TaskEvent } from '../../tasks/task.ts';
 import type { Tasks } from '../../tasks/tasks.ts';
+import { WorkspaceOptions } from '../carrying.ts';
 import { delegate, followUp, Routing } from '../delegation.ts';
 import type { Context } from '../operation.ts';
 import { TurnOptions } from '../turn-options.ts';
 
-export const SessionDefaults = Routing.extend(TurnOptions.omit({ ask: true }).shape);
+export const SessionDefaults = Routing.extend(TurnOptions.omit({ ask: true }).shape).extend(
+  WorkspaceOptions.pick({ workspace: true, dir: true }).shape,
+);
 export type SessionDefaults = z.infer<typeof SessionDefaults>;
 
 export interface AcpClient {

@@ -3,6 +3,7 @@ import { promptText } from '../../acp/updates.ts';
 import { MeshError } from '../../base/errors.ts';
 import { type FanoutPlan, fanoutTargets } from '../../pool/fanout.ts';
 import { POLICY_NAMES, RouteOptions, Verdict } from '../../pool/route.ts';
+import { Turn } from '../../tasks/task.ts';
 import { routeOf, Started, startGroup, Work } from '../delegation.ts';
 import { operation } from '../operation.ts';
 import { PromptInput, turnOf } from '../turn-options.ts';
@@ -26,6 +27,7 @@ export const poolOperations = {
     input: Work.extend({
       to: z.array(z.string()).max(1000).default([]).describe("Default: every enabled node's default agent"),
       allAgents: z.boolean().default(false).describe('Every agent of every enabled node'),
+      check: Turn.shape.check.describe("A shell command to run in each result's checkout, which then ranks them"),
       first: z.int().min(1).optional().describe('Cancel the rest after this many successes'),
     }),
     output: Started,

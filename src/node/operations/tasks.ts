@@ -6,14 +6,13 @@ import { nextBatch, until } from '../../tasks/reading.ts';
 import type { TaskRecord } from '../../tasks/record.ts';
 import { isOpen } from '../../tasks/state.ts';
 import { Answer, Batch, Id, Task, TaskState } from '../../tasks/task.ts';
-import { Delegation, delegate, followUp, Started } from '../delegation.ts';
+import { Delegation, delegate, FollowUp, followUp, Started } from '../delegation.ts';
 import { type Context, operation } from '../operation.ts';
 import { ShownTask, showTask } from '../shown-task.ts';
-import { TurnInput } from '../turn-options.ts';
 
 const CANCEL_WAIT_MS = 15_000;
 
-const Named = z.object({ id: z.string().min(1).max(64).describe("A task's id, or enough of its start") });
+export const Named = z.object({ id: z.string().min(1).max(64).describe("A task's id, or enough of its start") });
 
 const WithText = z.boolean().default(true).describe('Whether to read the answer. Otherwise `text` is empty');
 
@@ -27,7 +26,7 @@ export const TaskQuery = z.object({
   parent: Id.optional().describe('Only the children of this task'),
 });
 
-async function current(prefix: string, { node: { tasks } }: Context): Promise<string> {
+export async function current(prefix: string, { node: { tasks } }: Context): Promise<string> {
   const id = await locate(tasks, prefix);
   if (!isOpen(tasks.journal.get(id))) await tasks.refresh(id);
   return id;
@@ -58,7 +57,7 @@ export const taskOperations = {
   send: operation({
     summary: 'Add a turn to a task, in the same session',
     access: 'owner',
-    input: TurnInput.extend(Named.shape),
+    input: FollowUp.extend(Named.shape),
     output: Started,
     run: async (input, context) => followUp(await current(input.id, context), input, context),
   }),
