@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import type { Client } from '../src/client/client.ts';
 import { fill, PROMPTS } from '../src/debate/prompts.ts';
 import { debaters } from '../tests/support/debaters.ts';
+import { repository } from '../tests/support/git.ts';
 import { startMesh, stopAll, type TestNode } from '../tests/support/nodes.ts';
 import { median, seeded, timed } from './statistics.ts';
 import type { Row } from './table.ts';
@@ -25,9 +26,9 @@ const reply = (answer: string) => ({
   evidence: [words(40), words(40), words(40)],
 });
 
-async function ours(api: Client): Promise<number> {
+async function ours(api: Client, cwd?: string): Promise<number> {
   const input = { prompt: QUESTION, with: LABELS, moderator: 'judge', rounds: ROUNDS, earlyStop: false };
-  const { outcome, rounds, usage } = await api.wait(await api.debate(input));
+  const { outcome, rounds, usage } = await api.wait(await api.debate({ ...input, cwd }));
   assert.equal(outcome, 'verdict');
   assert.deepEqual(
     rounds?.map(({ turns }) => turns.filter(({ position }) => position?.answer).length),
@@ -70,8 +71,11 @@ async function measure(scale: number): Promise<Row[]> {
   const api = await laptop.api();
   // This also starts the agents.
   const [input, baseline] = [await ours(api), await everyoneReadsEverything(api)];
-  const times: number[] = [];
-  for (let run = 0; run < 15 * scale; run++) times.push(await timed(() => ours(api)));
+  const roundMs = async (cwd?: string) => {
+    const times: number[] = [];
+    for (let run = 0; run < 15 * scale; run++) times.push(await timed(() => ours(api, cwd)));
+    return median(times) / ROUNDS;
+  };
   return [
     {
       work: 'Model input of 5 debaters, 3 rounds, 600-word answers, characters',
@@ -81,8 +85,12 @@ async function measure(scale: number): Promise<Row[]> {
     },
     {
       work: 'One moderated round of agents that answer at once, ms',
-      ours: median(times) / ROUNDS,
+      ours: await roundMs(),
       target: { of: 'figure', bound: 'at most', must: 50 },
+    },
+    {
+      work: 'The same in a repository, with its snapshot and checkouts, ms',
+      ours: await roundMs(repository({ 'queue.ts': words(600) })),
     },
   ];
 }

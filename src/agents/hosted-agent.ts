@@ -62,6 +62,7 @@ export class HostedAgent {
       description,
       tags: [...new Set([...tags, ...this.#hosting.settings.tags])],
       accepts: this.#source.accepts,
+      stateless: this.config.program && true,
       slots,
       running: this.slots.running,
       queued: Math.max(0, this.slots.waiting - this.reservations.waiting),

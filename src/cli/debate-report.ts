@@ -15,13 +15,13 @@ const given = (facts: Fact[]) => facts.flatMap(([label, text]) => (text ? [[labe
 const dissentText = ({ position, reason, unreadable }: NonNullable<Shown['dissent']>[number]) =>
   [unreadable && NO_ANSWER, position, reason].filter(Boolean).join(' – ');
 
-function findings({ headline, reasons, tally, changes = [], dissent = [], dropped = [], moderator }: Shown): Fact[] {
+function findings({ headline, reasons, tally, switches = [], dissent = [], dropped = [], moderator }: Shown): Fact[] {
   return [
     ['Outcome', headline],
     ['Reasons', reasons],
     ['Opening', tally && tallyText(tally.opening)],
     [headline ? 'Final' : 'So far', tally && tallyText(tally.final)],
-    ...changes.map((one): Fact => ['Changed', `${debaterName(one)} in round ${one.round}, ${changeText(one)}`]),
+    ...switches.map((one): Fact => ['Changed', `${debaterName(one)} in round ${one.round}, ${changeText(one)}`]),
     ...dissent.map((one): Fact => ['Dissent', `${debaterName(one)}: ${dissentText(one)}`]),
     ...dropped.map((one): Fact => ['Dropped', `${debaterName(one)} in round ${one.round}: ${one.reason}`]),
     ['Dropped', moderator?.error && `The moderator: ${moderator.error}`],

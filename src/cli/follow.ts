@@ -132,6 +132,7 @@ export async function follow(client: Client, following: Following, flags: Follow
     await client.show({ id, text: (isGroup || !own.ended) && (isMachine(flags) || Boolean(quiet)) }),
   );
   if (quiet && !isMachine(flags) && shown.text !== '') print(plain(shown.text).replace(/\n$/, ''));
+  if (shown.outcome && !isMachine(flags)) note((await import('./debate-report.ts')).closingReport(shown));
   conclude({ ...shown, ...following.extra }, flags);
   if (!isEnded(shown) && !isMachine(flags)) {
     note(

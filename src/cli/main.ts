@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { problemOf } from '../base/errors.ts';
 import { VERSION } from '../base/version.ts';
 import { withExamples } from './arguments.ts';
+import { addDebateCommand } from './commands/debate.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addMeshCommands } from './commands/mesh.ts';
 import { addNodeCommands } from './commands/node.ts';
@@ -26,6 +27,7 @@ const program = new Command('acpmesh')
 addNodeCommands(program.commandsGroup('This node:'));
 addMeshCommands(program.commandsGroup('The mesh:'));
 addWorkCommands(program.commandsGroup('Sending work:'));
+addDebateCommand(program);
 addTaskCommands(program.commandsGroup('Tasks:'));
 addResultCommands(program);
 addStdioCommands(program.commandsGroup('For other programs:'));

@@ -64,9 +64,9 @@ export class Briefs {
   moderator({ number: round }: Round, order: string[], power: Power): Brief {
     const { moderator, verdictFormat, focusFormat, reviewFormat } = this.#prompts;
     const format = this.#format({ end: verdictFormat, continue: focusFormat, either: reviewFormat }[power]);
-    const changes = changesOf(this.#plan);
+    const switches = changesOf(this.#plan);
     const moves = (label: string) =>
-      changes
+      switches
         .filter((change) => change.label === label)
         .map(({ from, round, why }) => `  left ${quote(from)} in round ${round}: ${why ? quote(why) : 'no reason'}`);
     const positions = order.flatMap((label) => [...this.#position(label, round + 1), ...moves(label)]);

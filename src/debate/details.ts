@@ -44,7 +44,7 @@ export function detailsOf(tasks: Tasks, id: string, plan: DebatePlan, withText: 
     maxRounds,
     ...(stopped ? resultOf(plan, stopped) : { dissent: [] }),
     tally: { opening: rounds[0]?.tally ?? [], final: givenTally(standings(plan)) },
-    changes: changesOf(plan),
+    switches: changesOf(plan),
     dropped: seats.flatMap((seat) => (seat.dropped ? { ...debaterOf(seat), ...seat.dropped } : [])),
     debaters: seats.map((seat) => ({ ...debaterOf(seat), stance: seat.stance })),
     moderator: moderator && { ...agentOf(moderator), error: moderator.error },

@@ -95,7 +95,7 @@ export const DebateDetails = Result.partial().extend({
   moderator: Agent.extend({ error: text.optional() }).optional(),
   rounds: z.array(DebateRound),
   tally: z.object({ opening: Tally, final: Tally.describe('Of the latest positions of those who remain') }),
-  changes: z.array(Debater.extend({ round: z.int(), ...Change.shape })),
+  switches: z.array(Debater.extend({ round: z.int(), ...Change.shape })),
   dissent: Result.shape.dissent,
   dropped: z.array(Debater.extend({ round: z.int(), reason: text })),
 });

@@ -37,7 +37,7 @@ export function changeOf(plan: DebatePlan, round: number, { label, position }: S
   return from === undefined || to === undefined || isSame(from, to) ? undefined : { from, to, why: position?.changed };
 }
 
-export const changesOf = (plan: DebatePlan): DebateDetails['changes'] =>
+export const changesOf = (plan: DebatePlan): DebateDetails['switches'] =>
   plan.rounds.flatMap(({ number: round, speeches }) =>
     plan.seats.flatMap((seat) => {
       const speech = speeches.find(({ label }) => label === seat.label);

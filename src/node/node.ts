@@ -8,6 +8,7 @@ import { openDatabase } from '../base/database.ts';
 import { MeshError, messageOf } from '../base/errors.ts';
 import type { Home } from '../base/home.ts';
 import { VERSION } from '../base/version.ts';
+import { debateDriver } from '../debate/debate.ts';
 import { Mesh } from '../mesh/mesh.ts';
 import { Dispatcher } from '../pool/dispatcher.ts';
 import { fanout } from '../pool/fanout.ts';
@@ -81,6 +82,7 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
     router: (all) => new Dispatcher(all, agents, db),
   });
   tasks.groups.drivers.set('fanout', fanout);
+  tasks.groups.drivers.set('debate', debateDriver(config.debate));
   logTasks(tasks, log);
 
   const stopping = Promise.withResolvers<void>();

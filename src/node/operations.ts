@@ -2,6 +2,7 @@ import { methodNotFound } from '../acp/wire-errors.ts';
 import { MeshError } from '../base/errors.ts';
 import { validate } from '../base/validate.ts';
 import type { Access, Context, Operation } from './operation.ts';
+import { debateOperations } from './operations/debate.ts';
 import { hostOperations } from './operations/host.ts';
 import { meshOperations } from './operations/mesh.ts';
 import { nodeOperations } from './operations/node.ts';
@@ -18,6 +19,7 @@ export const userOperations = {
   ...taskOperations,
   ...poolOperations,
   ...resultOperations,
+  ...debateOperations,
 };
 export type UserOperations = typeof userOperations;
 

@@ -228,6 +228,7 @@ export class Tasks<R extends Router = Router> {
   }
 
   async stop(done: () => boolean): Promise<void> {
+    this.groups.stopping = true;
     await this.local.stop(done);
     this.#remote.stop();
   }

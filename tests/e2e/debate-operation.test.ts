@@ -62,7 +62,7 @@ test.each(['a crash', 'down'])('on one machine, %s costs only the turn that it c
   await (how === 'down' ? node.run(['down', '--now']) : node.kill());
   writeFileSync(cast.gate, '');
   await node.up();
-  expect(await node.json('wait', id)).toMatchObject({ outcome: 'consensus', dropped: [], changes: [{ label: 'B' }] });
+  expect(await node.json('wait', id)).toMatchObject({ outcome: 'consensus', dropped: [], switches: [{ label: 'B' }] });
   expect(turnsIn(cast.log)).toEqual(['A1', 'A2', 'B1', 'B2', 'B2', 'moderator1', 'moderator2']);
   expect(audited(cast.log).at(-2).prompt).toMatch(/Move it\?.*because no.*because yes/s);
 });

@@ -61,7 +61,7 @@ test('a minority is persuaded, having been sent only what is new, short and anon
       ],
       final: [{ answer: 'yes', by: ['A', 'B', 'C'] }],
     },
-    changes: [{ label: 'C', round: 2, from: 'no', to: 'yes', why: 'the race' }],
+    switches: [{ label: 'C', round: 2, from: 'no', to: 'yes', why: 'the race' }],
     rounds: [{ moderator: { focus: 'Is it safe?' } }, { focus: 'Is it safe?', moderator: { answer: 'yes' } }],
   });
   const [opening, second] = to('C');
@@ -157,7 +157,7 @@ test('a change without a reason is asked about once, and flagged if none comes',
   const parts = { A: [yes], B: [no, [yes, { ...yes, changed: 'A' }]], C: [no, yes] };
   expect((await debate(parts, '--no-moderator')).result).toMatchObject({
     headline: 'Consensus of 3 debaters; 1 changed position without saying why.',
-    changes: [{ label: 'B', why: 'A' }, { label: 'C' }],
+    switches: [{ label: 'B', why: 'A' }, { label: 'C' }],
   });
 });
 

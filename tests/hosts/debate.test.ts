@@ -1,8 +1,8 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { PROMPTS } from '../../src/debate/prompts.ts';
 import { audited, eventsOf } from '../support/agents.ts';
+import { repository } from '../support/git.ts';
 import { describeOnHosts, hosts } from '../support/hosts.ts';
 import { scratch, startNode } from '../support/nodes.ts';
 import { toolPrompts } from '../support/real-agents.ts';
@@ -16,7 +16,7 @@ const says = (block) => `\nSAY Here it is. ${JSON.stringify(block)}\n`;
 describeOnHosts(
   'real agents in a debate',
   () => {
-    test('three vendors on three nodes keep their sessions, are denied a write, and agree', async () => {
+    test('three vendors on three nodes read the repository, keep their sessions, are denied a write, and agree', async () => {
       const net = await hosts(4);
       const dir = scratch();
       const prompts = {
@@ -33,24 +33,27 @@ describeOnHosts(
       }
 
       const stances = [
-        `claude-box=${says({ answer: 'yes', reason: 'it races', evidence: ['queue.ts:7 no lock'] })}`,
-        `codex-box=\n${toolPrompts.codex.write(join(dir, 'written'), 'no')}`,
+        `claude-box=\nCALL Read {"file_path": "position.json"}`,
+        `codex-box=\n${toolPrompts.codex.write('written', 'no')}`,
         `gemini-box=${says({ answer: 'Yes.', reason: 'it loses jobs' })}`,
       ].flatMap((stance) => ['--stance', stance]);
-      const { code, stdout } = await laptop.run(['debate', ...stances, '--json', 'Move the queue?']);
+      // The model repeats what a tool returns, so this position can come only from the checkout.
+      const cwd = repository({ 'position.json': JSON.stringify({ answer: 'yes', reason: 'it races' }) });
+      const { code, stdout } = await laptop.run(['debate', ...stances, '--json', 'Move the queue?'], { cwd });
       const result = JSON.parse(stdout);
       expect(result).toMatchObject({
         outcome: 'consensus',
         text: 'yes',
         reasons: 'weighed',
         dropped: [],
-        changes: [{ agent: 'codex', from: 'no', to: 'yes', why: 'the race' }],
+        switches: [{ agent: 'codex', from: 'no', to: 'yes', why: 'the race' }],
       });
       expect([code, result.rounds.map(({ turns }) => turns.map(({ agent }) => agent))]).toEqual([0, [AGENTS, AGENTS]]);
 
+      expect(result.rounds[0].turns[0].position.reason).toBe('it races');
       const codex = await eventsOf(laptop, result.rounds[0].turns[1].task);
       expect(codex).toContainEqual(expect.objectContaining({ type: 'decision', allowed: false }));
-      expect(existsSync(join(dir, 'written'))).toBe(false);
+      expect(codex.filter(({ changes }) => changes?.files)).toEqual([]);
       for (const name of AGENTS) {
         const requests = audited(join(dir, name)).map((request) => JSON.stringify(request));
         expect(requests).toContainEqual(expect.stringMatching(/You are debater.*Move the queue.*Round 2 of 3.*holds:/));

@@ -6,7 +6,7 @@ import { command, seconds, wholeNumber } from '../arguments.ts';
 import { describeRequest } from '../ask.ts';
 import { type FollowFlags, follow } from '../follow.ts';
 import { err, type Format, note, out, paintState, print, printTable, report } from '../output.ts';
-import { isEnded, summaryLine, whereOf } from '../task-text.ts';
+import { diffstat, isEnded, summaryLine, whereOf } from '../task-text.ts';
 import { oneLine, plain } from '../text.ts';
 
 export const ndjsonOption = (): Option =>
@@ -32,6 +32,7 @@ async function printTask(task: Output<'show'>): Promise<void> {
   print((await import('../facts.ts')).factLines(out, facts, process.stdout.columns));
   if (task.text !== '') print(`\n${plain(task.text).trimEnd()}`);
   if (task.empty) print(out.dim('\nThe answer is empty.'));
+  if (task.changes?.files) print(`\n${diffstat(out, task.changes)}`);
   if (task.error) print(`\n${out.red(plain(task.error.message))}`);
   for (const request of task.requests) print(`\n${out.yellow('Waiting for approval:')} ${describeRequest(request)}`);
   if (task.requests.length > 0)

@@ -1,6 +1,7 @@
 import { poll } from '../../base/async.ts';
 import { shortId } from '../../base/ids.ts';
 import { out, print } from '../output.ts';
+import { debate } from './debate.ts';
 import { type DemoMesh, NODES } from './mesh.ts';
 import { PROMPTS } from './script.ts';
 
@@ -51,5 +52,5 @@ async function closeTheLid(mesh: DemoMesh): Promise<void> {
 }
 
 export async function tour(mesh: DemoMesh): Promise<void> {
-  for (const step of [pair, delegate, pool, closeTheLid]) await step(mesh);
+  for (const step of [pair, delegate, pool, debate, closeTheLid]) await step(mesh);
 }
