@@ -7,6 +7,8 @@ export interface LineSink {
   oversize(excerpt: string): void;
 }
 
+export const excerptOf = (text: string): string => `${text.slice(0, EXCERPT_BYTES)}\n${text.slice(-EXCERPT_BYTES)}`;
+
 /** Cuts a byte stream into lines, holding at most `limit` bytes of one. Only "\n" ends a line. */
 export class LineSplitter {
   limit: number;

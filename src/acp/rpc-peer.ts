@@ -12,6 +12,7 @@ import '../base/polyfill.ts';
 import { MeshError } from '../base/errors.ts';
 import { formatBytes, type MessageLimits, OPEN_REQUESTS } from '../base/limits.ts';
 import type { Channel } from './channel.ts';
+import { excerptOf } from './framing.ts';
 import { fromWire, methodNotFound, RPC_CODES, RpcError, toWire } from './wire-errors.ts';
 
 export interface Call {
@@ -127,7 +128,7 @@ export class RpcPeer {
     // Deep values overflow the stack of whatever serializes them next.
     const { depth } = this.#limits;
     if (text.length > depth * 2 && deeperThan(message, depth)) {
-      this.#refuse(`is nested more than ${depth} levels deep`, `${text.slice(0, 512)}\n${text.slice(-512)}`);
+      this.#refuse(`is nested more than ${depth} levels deep`, excerptOf(text));
       return;
     }
     const { id, method, params, result, error } = message ?? {};

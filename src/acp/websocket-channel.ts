@@ -2,6 +2,7 @@ import type { WebSocket } from 'ws';
 import { ignore } from '../base/async.ts';
 import { MIB } from '../base/limits.ts';
 import type { Channel } from './channel.ts';
+import { excerptOf } from './framing.ts';
 
 /** One message a text frame. The socket's own `maxPayload` must be above the limit given to `listen`. */
 export function webSocketChannel(socket: WebSocket): Channel {
@@ -12,7 +13,7 @@ export function webSocketChannel(socket: WebSocket): Channel {
       socket.once('close', () => sink.closed());
       socket.on('message', (data: Buffer) => {
         if (data.length <= limit) sink.message(data.toString());
-        else sink.oversize(`${data.subarray(0, 512)}\n${data.subarray(-512)}`);
+        else sink.oversize(excerptOf(data.toString()));
       });
     },
     send(text) {

@@ -29,7 +29,16 @@ export const Config = z.strictObject({
     .describe('Default: the host name'),
   listen: endpoint('0.0.0.0', 7420).prefault({}).describe('Where peers link to this node'),
   http: endpoint('127.0.0.1', 7421)
-    .refine(({ host }) => isLoopback(host), { path: ['host'], error: 'HTTP listens on loopback only' })
+    .extend({
+      tls: z
+        .strictObject({ cert: z.string(), key: z.string() })
+        .optional()
+        .describe('PEM files, relative to the home. Needed for any host but loopback'),
+    })
+    .refine(({ host, tls }) => tls || isLoopback(host), {
+      path: ['host'],
+      error: 'Off loopback, HTTP needs TLS: add "tls: { cert: FILE, key: FILE }"',
+    })
     .prefault({})
     .describe('The HTTP server'),
   mdns: z.boolean().default(true).describe('Announce this node, and find others, on the local network'),

@@ -1,9 +1,10 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createHash, randomBytes, timingSafeEqual, type X509Certificate } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import { isIP } from 'node:net';
 import { readText, writeAtomically } from '../../base/files.ts';
 
 export interface Refusal {
-  status: 401 | 403;
+  status: 400 | 401 | 403 | 404 | 500;
   message: string;
 }
 
@@ -16,14 +17,24 @@ export function loadToken(path: string): string {
 
 const digest = (text: string) => createHash('sha256').update(text).digest();
 
-const LOOPBACK_HOST = /^(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?$/i;
+const HOST = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/i;
+const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|::1)$/i;
 
-/** A page in the user's browser can reach loopback too: `Origin` gives it away, and `Host` does under DNS rebinding. */
-export function refusalOf({ headers }: IncomingMessage, token: string): Refusal | undefined {
-  const { host = '', origin, authorization = '' } = headers;
-  if (!LOOPBACK_HOST.test(host)) return { status: 403, message: 'This Host is not allowed.' };
-  if (origin !== undefined && origin !== `http://${host}`)
-    return { status: 403, message: 'This Origin is not allowed.' };
-  if (timingSafeEqual(digest(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? ''), digest(token))) return undefined;
+/**
+ * A page in the user's browser can reach loopback too: `Origin` gives it away, and `Host` does under DNS rebinding.
+ * With TLS, the names in the certificate are this node's too.
+ */
+export function foreignness({ headers }: IncomingMessage, certificate?: X509Certificate): Refusal | undefined {
+  const { host = '', origin } = headers;
+  const [, ipv6, name = ipv6 ?? ''] = HOST.exec(host) ?? [];
+  const certified = name !== '' && (isIP(name) ? certificate?.checkIP(name) : certificate?.checkHost(name));
+  if (!LOOPBACK.test(name) && !certified) return { status: 403, message: 'This Host is not allowed.' };
+  if (origin === undefined || origin === `${certificate ? 'https' : 'http'}://${host}`) return undefined;
+  return { status: 403, message: 'This Origin is not allowed.' };
+}
+
+export function lackOfToken({ headers }: IncomingMessage, token: string): Refusal | undefined {
+  const given = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
+  if (timingSafeEqual(digest(given), digest(token))) return undefined;
   return { status: 401, message: 'Send "Authorization: Bearer TOKEN". Get the token with: acpmesh token' };
 }
