@@ -1,5 +1,6 @@
-import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
+import { declarations } from './declarations.ts';
 import { writeNotices } from './notices.ts';
 
 // Everything but the native SQLite driver is bundled: the node starts several times faster, users get
@@ -22,7 +23,12 @@ const out = process.env.ACPMESH_BUILD_DIR ?? '.';
 rmSync(`${out}/dist`, { recursive: true, force: true });
 const { metafile } = await build({
   ...common,
-  entryPoints: { cli: 'src/cli/main.ts', daemon: 'src/node/daemon.ts', 'demo-agent': 'src/cli/demo/agent.ts' },
+  entryPoints: {
+    index: 'src/client/index.ts',
+    cli: 'src/cli/main.ts',
+    daemon: 'src/node/daemon.ts',
+    'demo-agent': 'src/cli/demo/agent.ts',
+  },
   outdir: `${out}/dist`,
   chunkNames: 'chunk-[hash]',
   splitting: true,
@@ -31,6 +37,7 @@ const { metafile } = await build({
   metafile: true,
   external: ['libsql', 'bufferutil', 'utf-8-validate'],
 });
+writeFileSync(`${out}/dist/index.d.ts`, declarations());
 chmodSync(`${out}/dist/cli.js`, 0o755);
 writeNotices(Object.keys(metafile.inputs), `${out}/dist/THIRD-PARTY-NOTICES.txt`);
 

@@ -25,6 +25,11 @@ export const AgentConfig = z
     env: z.record(z.string(), Text).default({}).describe('Variables for the agent, beyond a small safe set'),
     mode: z.string().optional().describe("The session mode to start in. Default: the preset's asking mode"),
     modes: z.array(z.string()).optional().describe("Session modes that a caller may choose. Default: the preset's"),
+    delegates: z
+      .array(z.string().max(600))
+      .max(200)
+      .default([])
+      .describe('Where this agent may delegate: NODE for all of its agents, or NODE/AGENT'),
     timeouts: z
       .strictObject({
         start: Seconds.default(60).describe('Seconds to start and open a session'),

@@ -12,6 +12,7 @@ export type ErrorCode =
   | 'busy'
   | 'queue_full'
   | 'too_large'
+  | 'too_deep'
   | 'timeout'
   | 'storage'
   | 'disconnected'

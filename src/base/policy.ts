@@ -4,3 +4,5 @@ export type PermissionPolicy = (typeof PERMISSION_POLICIES)[number];
 
 export const covers = (policy: PermissionPolicy, needed: PermissionPolicy): boolean =>
   PERMISSION_POLICIES.indexOf(policy) >= PERMISSION_POLICIES.indexOf(needed);
+
+export const lesser = (a: PermissionPolicy, b: PermissionPolicy): PermissionPolicy => (covers(a, b) ? b : a);

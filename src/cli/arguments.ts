@@ -42,14 +42,18 @@ export interface TurnFlags {
   mode?: string;
 }
 
-/** The options that set the terms of a turn. */
-export function withTurnFlags(added: Command): Command {
+/** The options that limit what a turn may do. */
+export function withPolicyFlags(added: Command): Command {
   for (const policy of PERMISSION_POLICIES) {
     const others = PERMISSION_POLICIES.filter((other) => other !== policy).map(flagName);
     added.addOption(new Option(`--${policy}`, POLICY_HELP[policy]).conflicts(others));
   }
-  return added
-    .option('--timeout <seconds>', 'stop the turn after this long, not counting waits for a person', seconds)
+  return added.option('--timeout <seconds>', 'stop the turn after this long, not counting waits for a person', seconds);
+}
+
+/** The options that set the terms of a turn. */
+export function withTurnFlags(added: Command): Command {
+  return withPolicyFlags(added)
     .option('--model <name>', 'one of the models that the agent offers')
     .option('--mode <name>', 'a session mode that the running node allows');
 }

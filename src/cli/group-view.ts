@@ -19,10 +19,11 @@ interface Row {
   spent?: string;
 }
 
-/** A fan-out's tasks, or those who have yet to speak in a debate's round. The others' notices are above. */
-function rowsOf({ results = [], rounds, moderator }: Output<'show'>): Row[] {
+/** A fan-out's tasks, an agent's delegations, or those who have yet to speak in a debate's round. The others' notices are above. */
+function rowsOf({ results, tree = [], rounds, moderator }: Output<'show'>): Row[] {
   const round = rounds?.at(-1);
   if (!round) {
+    if (!results) return tree.map((one) => ({ name: whereOf(one), state: one.state, key: one.id }));
     return results.map((child) => {
       const { id: key, state, createdAt: since, usage } = child;
       return { name: whereOf(child), state, key, since, spent: usageText(usage) };

@@ -66,6 +66,13 @@ export interface Wishes {
   moderator?: string | boolean;
 }
 
+/** Fills what the wishes leave open from `allowed`. */
+export function amongOnly(allowed: string[], { with: named, stances, moderator = true }: Wishes): Wishes {
+  const debaters = named.length > 0 ? named : allowed.slice(0, DEFAULT_DEBATERS);
+  const chosen = allowed.find((target) => !debaters.includes(target)) ?? allowed[0] ?? false;
+  return { with: debaters, stances, moderator: moderator === true ? chosen : moderator };
+}
+
 /** Who debates and who moderates. A named debater that cannot be used is seated as one that has dropped out. */
 export async function lineUp(mesh: Mesh, wishes: Wishes): Promise<Pick<DebatePlan, 'seats' | 'moderator'>> {
   const named = wishes.with.length > 0;

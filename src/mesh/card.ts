@@ -12,6 +12,8 @@ export const AgentCard = z.object({
   skills: z.array(z.string().max(1200)).max(200).optional(),
   /** Prompt content beyond text and links. Unknown until the agent has started once. */
   accepts: z.array(label).max(10).optional(),
+  /** A digest of its modes and models, once they are known. */
+  offers: label.optional(),
   /** A plain program, which remembers nothing between turns. */
   stateless: z.boolean().optional(),
   slots: z.int().min(1),

@@ -83,5 +83,7 @@ export async function continueTree(
     notes: { applied },
   } = journal.get(id);
   const holdsResult = applied?.root === source.root && applied.from === task.changes?.from;
+  // The files are as they were before the result was applied, so the user has taken it back.
+  if (holdsResult && tree.commit === task.changes?.base) journal.note(id, { applied: undefined });
   return { tree: { ...tree, sync: { applied: holdsResult ? applied.commit : undefined } }, notices };
 }

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { portable } from '../acp/links.ts';
+import { promptText } from '../acp/updates.ts';
 import { MeshError } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import { suggest } from '../base/suggest.ts';
@@ -8,6 +10,7 @@ import { checkMayCall, placementOf, reachTarget } from '../tasks/targets.ts';
 import { Id, type TaskSummary, type Turn } from '../tasks/task.ts';
 import type { NewTask } from '../tasks/tasks.ts';
 import { carryTree, continueTree, WorkspaceOptions } from './carrying.ts';
+import { checkDelegates, delegatesOf, inherit } from './confining.ts';
 import type { Context } from './operation.ts';
 import { TurnInput, turnOf } from './turn-options.ts';
 
@@ -36,6 +39,7 @@ export const Started = z.object({
   id: Id,
   turn: Id,
   after: z.int().describe('Read events after this one to follow the turn'),
+  notices: z.array(z.string()).optional().describe('What the caller should know, such as files that stayed behind'),
 });
 export type Started = z.infer<typeof Started>;
 
@@ -76,29 +80,42 @@ async function start(
   input: Work & Pick<Turn, 'check'>,
   context: Context,
   arrange: (turn: Turn) => Promise<Arrangement>,
+  size = 1,
 ): Promise<Started> {
   const { tasks } = context.node;
-  const { id = newId(), cwd, dir, check } = input;
+  const { id = newId(), turn: turnId = FIRST_TURN, cwd, dir, check, parent } = input;
+  let notices: string[] | undefined;
   // Edits in a throwaway copy are harmless, and those in a shared directory are not.
   const permissions = input.permissions ?? (dir === undefined ? undefined : 'approve-reads');
-  const turn = turnOf({ ...input, permissions, turn: input.turn ?? FIRST_TURN });
   if (!tasks.journal.find(id)) {
+    const inherited = parent === undefined ? undefined : inherit({ parent, permissions }, size, context);
+    const turn = turnOf({ ...input, permissions, ...inherited, ...(!input.ask && { ask: false }), turn: turnId });
     const { notes, ...arrangement } = await arrange(turn);
-    const { source, notices } = await carryTree(input, context);
-    const first = { ...turn, tree: source?.tree, dir, check };
-    tasks.start({ id, turn: first, by: context.caller, ...arrangement, notes: { ...notes, cwd, source }, notices });
+    const carried = await carryTree(input, context);
+    const { source } = carried;
+    ({ notices } = carried);
+    const first = { ...turn, prompt: portable(turn.prompt, source?.root), tree: source?.tree, dir, check };
+    const by = context.caller;
+    tasks.start({ id, turn: first, by, parent, ...arrangement, notes: { ...notes, cwd, source }, notices });
+    if (parent !== undefined) tasks.family.adopt(parent, id);
   }
-  await tasks.commit(id, turn.id);
-  return { id, turn: turn.id, after: 0 };
+  await tasks.commit(id, turnId);
+  return { id, turn: turnId, after: 0, notices };
 }
 
 export function delegate(input: Delegation, context: Context): Promise<Started> {
-  const { to, retries = 0 } = input;
+  const { to, retries = 0, parent } = input;
   const { mesh, pool } = context.node;
   return start(input, context, async (turn) => {
     const route = routeOf(input, context, turn);
+    const allowed = parent === undefined ? undefined : delegatesOf(context.node, parent);
+    if (allowed && to !== undefined) checkDelegates(context.node, allowed, [to]);
     if (to === undefined) {
+      if (allowed && route.targets) throw new MeshError('usage', "An agent's pool is its delegates. Name no other.");
+      if (allowed) route.targets = allowed;
       await pool.check(route);
+      // Waiting here for a slot could deadlock, since only the running node knows of lent ones.
+      if (allowed) return { on: pool.pick(route, promptText(turn.prompt)) };
       return { notes: { routed: true, plan: { route, retries, refusedBy: [] } satisfies Dispatch } };
     }
     const on = placementOf(await reachTarget(mesh, to));
@@ -111,13 +128,16 @@ export function startGroup(
   kind: TaskSummary['kind'],
   input: Work & Pick<Turn, 'check'>,
   context: Context,
+  targets: string[],
   plan: () => Promise<unknown>,
 ): Promise<Started> {
-  const { mesh, config } = context.node;
-  return start(input, context, async () => {
-    checkMayCall(mesh);
-    return { kind, on: { peerId: mesh.id, peer: config.name }, notes: { plan: await plan() } };
-  });
+  const { node } = context;
+  const arrange = async (): Promise<Arrangement> => {
+    checkMayCall(node.mesh);
+    if (input.parent !== undefined) checkDelegates(node, delegatesOf(node, input.parent), targets);
+    return { kind, on: { peerId: node.mesh.id, peer: node.config.name }, notes: { plan: await plan() } };
+  };
+  return start(input, context, arrange, targets.length);
 }
 
 export const FollowUp = TurnInput.extend({
@@ -127,11 +147,18 @@ export type FollowUp = z.infer<typeof FollowUp>;
 
 export async function followUp(id: string, input: FollowUp, context: Context): Promise<Started> {
   const { tasks } = context.node;
-  const turn = turnOf(input, tasks.journal.get(id).task);
-  const repeated = tasks.journal.hasTurn(id, turn.id);
+  const { task } = tasks.journal.get(id);
+  const { parent, permissions = task.permissions } = input;
+  const repeated = input.turn !== undefined && tasks.journal.hasTurn(id, input.turn);
+  if (parent !== undefined && parent !== task.parent)
+    throw new MeshError('forbidden', 'An agent may continue only the tasks that it started.');
+  const inherited = parent === undefined || repeated ? undefined : inherit({ parent, permissions }, 1, context);
+  const turn = turnOf({ ...input, ...inherited }, task);
   const { tree, notices } = await continueTree(id, Boolean(input.sync) && !repeated, context);
   const after = repeated ? 0 : tasks.journal.get(id).seq;
-  tasks.prompt(id, { ...turn, tree }, context.caller, notices);
+  const prompt = portable(turn.prompt, tasks.courier.sourceOf(id)?.root);
+  tasks.prompt(id, { ...turn, prompt, tree }, context.caller, notices);
+  if (parent !== undefined) tasks.family.adopt(parent, id);
   await tasks.commit(id, turn.id);
-  return { id, turn: turn.id, after };
+  return { id, turn: turn.id, after, notices };
 }

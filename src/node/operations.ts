@@ -8,6 +8,7 @@ import { meshOperations } from './operations/mesh.ts';
 import { nodeOperations } from './operations/node.ts';
 import { poolOperations } from './operations/pool.ts';
 import { resultOperations } from './operations/results.ts';
+import { scopeOperations } from './operations/scope.ts';
 import { taskOperations } from './operations/tasks.ts';
 
 export const EXTENSION = '_acpmesh/';
@@ -20,6 +21,7 @@ export const userOperations = {
   ...poolOperations,
   ...resultOperations,
   ...debateOperations,
+  ...scopeOperations,
 };
 export type UserOperations = typeof userOperations;
 

@@ -10,7 +10,7 @@ import type { Caller } from './operation.ts';
 import { EXTENSION, invoke } from './operations.ts';
 import type { Services } from './services.ts';
 
-const UNCANCELLED: Call = { signal: new AbortController().signal };
+export const UNCANCELLED: Call = { signal: new AbortController().signal };
 
 type Dispatch = (method: string, params: unknown, call: Call) => unknown;
 

@@ -16,13 +16,14 @@ export const TurnOptions = z.object({
 });
 
 export const TurnInput = TurnOptions.extend({
+  parent: Id.optional().describe('The running task whose agent asks. Its limits then apply'),
   prompt: PromptInput,
   turn: Id.optional().describe('Choose it to make a retry safe: the same turn is never run twice'),
 });
 export type TurnInput = z.infer<typeof TurnInput>;
 
 export function turnOf(
-  { turn, prompt, permissions, ask, timeout, model, mode }: TurnInput,
+  { turn, prompt, permissions, ask, timeout, model, mode, depth }: TurnInput & Pick<Turn, 'depth'>,
   earlier?: TaskSummary,
 ): Turn {
   return {
@@ -33,5 +34,6 @@ export function turnOf(
     timeout,
     model: model ?? earlier?.model,
     mode,
+    depth,
   };
 }

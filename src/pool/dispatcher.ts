@@ -59,6 +59,16 @@ export class Dispatcher implements Router {
     if (!hasAny()) throw noneEligible(route, this.#capacity.candidates());
   }
 
+  /** The policy's choice, among the busy agents if none is free. For work that cannot wait here for a slot. */
+  pick(route: Route, prompt: string): Placement {
+    const all = this.#capacity.candidates();
+    const eligible = all.filter((candidate) => !exclusionOf(candidate, route));
+    const choose = (among: Candidate[]) => this.#chooser.choose(route, prompt, all, among, Number.POSITIVE_INFINITY);
+    const chosen = choose(eligible) ?? choose(eligible.map((candidate) => ({ ...candidate, free: true })));
+    if (!chosen) throw noneEligible(route, all);
+    return placementOf(chosen);
+  }
+
   advance(id: string): void {
     const record = this.#tasks.journal.get(id);
     const [first] = record.pending;

@@ -79,7 +79,8 @@ export class CheckoutSite implements Site {
       this.setup = base.setup;
       checkout.intact = true;
     }
-    const syncs = this.#turn.tree?.sync !== undefined && this.#sent.commit !== base.commit;
+    const { sync } = this.#sent;
+    const syncs = this.#turn.tree && sync && (this.#sent.commit !== base.commit || sync.applied !== undefined);
     if (syncs) await this.#sync(checkout, base, task.changes);
 
     const tree = syncs ? { ...this.#sent, name: base.name, subdir: base.subdir, project: base.project } : base;

@@ -53,7 +53,9 @@ export class Courier {
   /** Where a task's tree came from, if that was this node. A group's children share its own. */
   sourceOf(id: string): Source | undefined {
     const record = this.#parts.journal.find(id);
-    return record?.notes.source ?? (record?.task.parent === undefined ? undefined : this.sourceOf(record.task.parent));
+    const parent = record?.task.parent === undefined ? undefined : this.#parts.journal.find(record.task.parent);
+    // A group's children share its tree.
+    return record?.notes.source ?? (parent?.task.kind === 'task' ? undefined : parent?.notes.source);
   }
 
   /** Sends what a turn needs before it can start: its tree, and the files that go beside it. */

@@ -118,6 +118,10 @@ export class LocalHost implements TaskHost {
     await directories.checkouts.expire(time, (holder) => sessions.tenancy(holder));
   }
 
+  runOf(id: string): TurnRun | undefined {
+    return this.#runs.get(id);
+  }
+
   /** How many tasks here are in this state. */
   count(state: 'running' | 'waiting'): number {
     return [...this.#runs.keys()].filter((id) => this.#parts.journal.get(id).task.state === state).length;

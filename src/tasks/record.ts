@@ -15,6 +15,10 @@ export interface Notes {
   source?: Source;
   /** The result that was last applied, and where. */
   applied?: { root: string; commit: string; from: string; to: string };
+  /** The git tree of a result that an editor's user said no to. */
+  declined?: string;
+  /** The later tasks of the editor session that began with this one. */
+  sequels?: string[];
   /** On the running node: the tree that the task's changes are measured from, and its checkout once it has one. */
   site?: { tree: Tree; checkout?: string };
   /** In a copy: the last turn whose files have reached the running node. */

@@ -89,13 +89,19 @@ async function matchingRepository(tasks: Tasks, id: string, cwd: string): Promis
   );
 }
 
+/** The git tree of an earlier turn's result, if that was applied at `root`. */
+export function appliedTree(tasks: Tasks, { id, changes }: Omit<Result, 'store'>, root: string): string | undefined {
+  const { applied } = tasks.journal.get(id).notes;
+  return applied?.from === changes.from && applied.root === realDirectory(root) ? applied.to : undefined;
+}
+
 /** Merges a result into the files at `cwd`, and returns the paths that it wrote or deleted. */
 export async function applyResult(tasks: Tasks, { id, changes, store }: Result, cwd: string): Promise<string[]> {
   const root = changes.base ? (await matchingRepository(tasks, id, realDirectory(cwd))).root : realDirectory(cwd);
-  const { applied } = tasks.journal.get(id).notes;
   const { commit, from, to } = changes;
   // What an earlier turn brought here is no longer the agent's change, and may have been edited since.
-  const bases = applied?.root === root && applied.from === from ? [applied.to, from] : [from];
+  const applied = appliedTree(tasks, { id, changes }, root);
+  const bases = applied ? [applied, from] : [from];
   const written = await mergeInto(store, root, bases, to).catch((error: unknown) => {
     if (!(error instanceof MeshError) || error.code !== 'conflict') throw error;
     const remedy = changes.base

@@ -46,6 +46,8 @@ export const Turn = z.object({
   dir: Name.optional(),
   /** A shell command to judge the result by. */
   check: z.string().min(1).max(10_000).optional(),
+  /** How many agents' delegations lie between this turn and a person. */
+  depth: z.int().min(1).optional(),
 });
 export type Turn = z.infer<typeof Turn>;
 
@@ -92,6 +94,8 @@ export const HostEvent = z.discriminatedUnion('type', [
   event('prompt', { turn: Turn, by: Name, at }),
   event('accepted', { turn: Id }),
   event('begin', { turn: Id, at }),
+  /** Where the turn's checkout is, so that an editor can be shown its own paths. */
+  event('entered', { root: z.string().max(4096) }),
   event('update', { update: SessionUpdate }),
   event('request', { request: OpenRequest }),
   event('decision', {

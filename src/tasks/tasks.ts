@@ -8,6 +8,7 @@ import { approveSetup } from '../workspace/project-file.ts';
 import { setupTitle } from './commands.ts';
 import type { Courier } from './courier.ts';
 import type { Directories } from './directories.ts';
+import { Family } from './family.ts';
 import { GroupHost } from './group-host.ts';
 import type { CancelOptions, Finish, Router, TaskHost } from './host.ts';
 import type { Journal } from './journal.ts';
@@ -57,6 +58,7 @@ export class Tasks<R extends Router = Router> {
   readonly courier: Courier;
   readonly local: LocalHost;
   readonly groups: GroupHost;
+  readonly family: Family;
   readonly #remote: RemoteHost;
   readonly router: R;
   readonly #agents: AgentRegistry;
@@ -70,6 +72,7 @@ export class Tasks<R extends Router = Router> {
     this.#agents = parts.agents;
     this.local = new LocalHost({ ...parts, finish, nodeName: () => mesh.nameOf(mesh.id) });
     this.groups = new GroupHost(this);
+    this.family = new Family(this);
     this.#remote = new RemoteHost({ ...parts, finish });
     this.router = parts.router(this);
     mesh.on('removed', (peerId) => {

@@ -1,4 +1,5 @@
 import type { SessionUpdate } from '../acp/content.ts';
+import { localized } from '../acp/links.ts';
 import { isToolUpdate, ToolCalls } from '../acp/updates.ts';
 import type { HostedAgent } from '../agents/hosted-agent.ts';
 import type { AgentSession, PermissionRequest, Place, SessionListener, TurnResult } from '../agents/session.ts';
@@ -6,7 +7,7 @@ import type { Release } from '../agents/slots.ts';
 import { abortable, ignore, within } from '../base/async.ts';
 import { type ErrorCode, MeshError, messageOf, problemOf } from '../base/errors.ts';
 import { formatBytes, MIB, TURN_OUTPUT_BYTES } from '../base/limits.ts';
-import { covers, type PermissionPolicy } from '../base/policy.ts';
+import { covers, lesser, type PermissionPolicy } from '../base/policy.ts';
 import { Approvals } from './approvals.ts';
 import { Clock } from './clock.ts';
 import { runCheck, runSetup, type Shell } from './commands.ts';
@@ -50,10 +51,10 @@ export async function withChanges(site: Site, ending: Ending): Promise<Ending> {
 /** Runs one turn on one agent, from the wait for a slot to its ending. */
 export class TurnRun implements SessionListener {
   readonly turn: Turn;
+  readonly agent: HostedAgent;
   approvals?: Approvals;
   readonly #context: TurnContext;
   readonly #id: string;
-  readonly #agent: HostedAgent;
   readonly #site: Site;
   readonly #abort = new AbortController();
   readonly #clock = new Clock<'total' | 'agent' | 'idle'>();
@@ -71,7 +72,7 @@ export class TurnRun implements SessionListener {
   constructor(context: TurnContext, id: string, agent: HostedAgent, turn: Turn) {
     this.#context = context;
     this.#id = id;
-    this.#agent = agent;
+    this.agent = agent;
     this.turn = turn;
     this.#site = siteFor(context, id, turn);
   }
@@ -83,11 +84,12 @@ export class TurnRun implements SessionListener {
     this.#limit('total', this.turn.timeout);
     try {
       if (this.#site.wait) await this.#site.wait(signal);
-      release ??= this.#agent.slots.takeNow() ?? (await this.#agent.slots.take(signal));
+      const { slots } = this.agent;
+      release ??= slots.takeNow() ?? (await (this.turn.depth ? slots.takeOrBorrow(signal) : slots.take(signal)));
       signal.throwIfAborted();
       this.#began = Date.now();
       this.#record({ type: 'begin', turn: this.turn.id, at: this.#began });
-      this.#limit('agent', this.#agent.config.timeouts.total);
+      this.#limit('agent', this.agent.config.timeouts.total);
       const ending = await this.#conclude(await this.#converse(signal).catch((error: unknown) => this.#failure(error)));
       return { ...ending, unasked: this.approvals?.unasked, usage: { ...ending.usage, ms: Date.now() - this.#began } };
     } catch (error) {
@@ -130,7 +132,7 @@ export class TurnRun implements SessionListener {
   }
 
   active(): void {
-    this.#clock.extend('idle', this.#agent.config.timeouts.idle);
+    this.#clock.extend('idle', this.agent.config.timeouts.idle);
   }
 
   broken(error: MeshError): void {
@@ -146,10 +148,11 @@ export class TurnRun implements SessionListener {
   async #prepare(signal: AbortSignal): Promise<{ place: Place; policy: PermissionPolicy }> {
     const place = await this.#site.enter(signal);
     this.#place = place;
+    if (this.turn.tree) this.#record({ type: 'entered', root: place.root });
     const cap = this.#context.cap();
     const { permissions: asked, ask: canAsk } = this.turn;
-    const policy = covers(cap, asked) ? asked : cap;
-    if (policy !== asked) this.#notice(`${this.#agent.label} allows at most --${cap}.`);
+    const policy = lesser(cap, asked);
+    if (policy !== asked) this.#notice(`${this.agent.label} allows at most --${cap}.`);
     this.approvals = new Approvals({ policy: asked, cap, canAsk, ...place }, this.#clock, (event) =>
       this.#record(event),
     );
@@ -158,7 +161,7 @@ export class TurnRun implements SessionListener {
     if (this.#site.setup && covers(asked, 'approve-edits'))
       await runSetup(this.#shell, this.approvals, this.#site.setup, place.root);
 
-    const settings = this.#agent.mustNotSee(place);
+    const settings = this.agent.mustNotSee(place);
     if (settings.length > 0 && this.#site.hide) {
       this.#notice(
         `Hidden from the agent, since they could grant it permissions: ${(await this.#site.hide(settings)).join(', ')}`,
@@ -166,7 +169,7 @@ export class TurnRun implements SessionListener {
     } else if (settings.length > 0 && policy !== 'approve-all') {
       throw new MeshError(
         'forbidden',
-        `${this.#agent.label} would obey ${settings.join(', ')}, so it runs there only with --approve-all.`,
+        `${this.agent.label} would obey ${settings.join(', ')}, so it runs there only with --approve-all.`,
       );
     }
     return { place, policy };
@@ -183,11 +186,11 @@ export class TurnRun implements SessionListener {
     await session.configure(this.turn, signal);
     signal.throwIfAborted();
 
-    const { idle } = this.#agent.config.timeouts;
+    const { idle } = this.agent.config.timeouts;
     this.#clock.set('idle', idle, () => this.#fail('agent_stalled', `sent nothing for ${idle} s`));
     if (journal.get(this.#id).notes.session !== session.id) journal.note(this.#id, { session: session.id });
     this.#prompted = true;
-    const answered = session.prompt(this.#agent.guard(this.turn.prompt, place, policy));
+    const answered = session.prompt(this.agent.guard(localized(this.turn.prompt, place.root), place, policy));
     try {
       return this.#outcome(await abortable(answered, signal));
     } catch (error) {
@@ -205,26 +208,26 @@ export class TurnRun implements SessionListener {
     if (notes.session === undefined && task.usage && task.attempts.length === 0) {
       this.#notice('The earlier turns never reached the agent, so this one starts a new session.');
     }
-    return this.#agent.open({ ...place, resume: notes.session, listener: this.#context.listener(this.#id), signal });
+    return this.agent.open({ ...place, resume: notes.session, listener: this.#context.listener(this.#id), signal });
   }
 
   #outcome({ stopReason, ...spent }: TurnResult): Ending {
-    this.#agent.succeeded(this.#began);
+    this.agent.succeeded(this.#began);
     const ending = { stopReason, usage: { ms: 0, ...spent } };
     const denied = this.approvals?.denied;
     if (denied !== undefined && (stopReason === 'cancelled' || !this.#spoke)) {
-      const message = `A denied permission ended the turn on ${this.#agent.label}: ${denied}`;
+      const message = `A denied permission ended the turn on ${this.agent.label}: ${denied}`;
       return { ...ending, state: 'failed', error: { code: 'denied', message } };
     }
     if (stopReason === 'cancelled') return { ...ending, state: 'cancelled' };
     if (this.#spoke || this.#acted) return { ...ending, state: 'completed' };
-    this.#notice(`${this.#agent.label} ended its turn with no output: the answer is empty.`);
+    this.#notice(`${this.agent.label} ended its turn with no output: the answer is empty.`);
     return { ...ending, state: 'completed', empty: true };
   }
 
   #failure(cause: unknown): Ending {
     if (this.#stopped) return this.#stopped.ending;
-    this.#agent.failed(cause, this.#began);
+    this.agent.failed(cause, this.#began);
     const error = problemOf(cause);
     const untouched = !this.#prompted || (!this.#acted && REFUSALS.includes(error.code));
     return { state: 'failed', error, untouched };
@@ -238,7 +241,7 @@ export class TurnRun implements SessionListener {
     // A turn that was cut short takes its processes with it: some agents leave commands running.
     const cutShort = this.#prompted && this.#stopped && !this.#stopped.keep;
     const unused = (ending.untouched || !this.#prompted) && journal.get(this.#id).task.turns === 1;
-    if (session?.alive && !cutShort && !unused) sessions.park(this.#id, this.#agent, session);
+    if (session?.alive && !cutShort && !unused) sessions.park(this.#id, this.agent, session);
     else await sessions.close(this.#id, session);
 
     const recorded = await withChanges(this.#site, ending);
@@ -257,7 +260,7 @@ export class TurnRun implements SessionListener {
   }
 
   #fail(code: ErrorCode, what: string): void {
-    this.broken(new MeshError(code, `${this.#agent.label} ${what}, and was stopped.`));
+    this.broken(new MeshError(code, `${this.agent.label} ${what}, and was stopped.`));
   }
 
   #notice(message: string): void {

@@ -74,6 +74,28 @@ const steps = {
     if (!quiet) say(session, `[${result.outcome.optionId ?? result.outcome.outcome}]`);
   },
   call: async (method, session) => say(session, `[${(await request(method, {})).error?.code}]`),
+  /** Calls a tool of the session's first MCP server, and says its text. "$ID" is the task of the call before. */
+  async tool([name, args], session) {
+    const [{ command, args: argv, env }] = session.mcpServers;
+    const server = spawn(command, argv, { env: Object.fromEntries(env.map((one) => [one.name, one.value])) });
+    const clientInfo = { name: 'test', version: '1' };
+    const messages = [
+      { id: 1, method: 'initialize', params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo } },
+      { method: 'notifications/initialized' },
+      {
+        id: 2,
+        method: 'tools/call',
+        params: { name, arguments: args.id === '$ID' ? { ...args, id: session.task } : args },
+      },
+    ];
+    for (const message of messages) server.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+    const { result } = await new Promise((answer) =>
+      eachLine(server.stdout, (line) => JSON.parse(line).id === 2 && answer(JSON.parse(line))),
+    );
+    server.stdin.end();
+    session.task = result.structuredContent?.id ?? session.task;
+    say(session, result.content[0].text);
+  },
   async stubborn(pidFile) {
     const child = spawn(process.execPath, ['-e', STUBBORN], { detached: true, stdio: ['ignore', 'pipe', 'ignore'] });
     await once(child.stdout, 'data');

@@ -1,8 +1,10 @@
 import { spawn } from 'node:child_process';
 import { Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
+import { createHttpStream } from '@agentclientprotocol/sdk/experimental/http-client';
 import { createWebSocketStream } from '@agentclientprotocol/sdk/experimental/ws-client';
 import { WebSocket } from 'ws';
+import { checked } from './acp-schema.ts';
 import { onStop } from './nodes.ts';
 
 export const tokenOf = async (node) => (await node.run(['token'])).stdout.trim();
@@ -22,16 +24,20 @@ export const transports = {
     const url = `${node.url.replace('http', 'ws')}/acp?${new URLSearchParams(options)}`;
     return createWebSocketStream(url, { WebSocket, headers: { Authorization: `Bearer ${await tokenOf(node)}` } });
   },
+  async http(node, options) {
+    const url = `${node.url}/acp?${new URLSearchParams(options)}`;
+    return createHttpStream(url, { headers: { Authorization: `Bearer ${await tokenOf(node)}` } });
+  },
 };
 
-/** An initialized client from the official SDK, which keeps every update that it gets. */
+/** An initialized client from the official SDK, which keeps every update that it gets, and checks every message. */
 export async function sdkClient(stream, onPermission) {
   const updates = [];
   const connection = acp
     .client({ name: 'test' })
     .onNotification('session/update', ({ params }) => void updates.push(params.update))
     .onRequest('session/request_permission', async ({ params }) => ({ outcome: await onPermission(params) }))
-    .connect(await stream);
+    .connect(checked(await stream));
   onStop(() => connection.close());
   const { agent } = connection;
   const info = await agent.request('initialize', { protocolVersion: 1, clientCapabilities: {} });

@@ -17,6 +17,16 @@ const turnsOf = ({ turns, rounds }: Output<'show'>) =>
   rounds?.flatMap((round) => [...round.turns, round.moderator]).reduce((sum, one) => sum + (one?.asked ?? 0), 0) ??
   turns;
 
+function treeLines(tree: NonNullable<Output<'show'>['tree']>): string[] {
+  const goesOn = (level: number, after: number) =>
+    tree.slice(after + 1).find((one) => one.level <= level)?.level === level;
+  return tree.map((one, i) => {
+    const trunks = Array.from({ length: one.level - 1 }, (_, above) => (goesOn(above + 1, i) ? '│  ' : '   '));
+    const branch = out.dim(`${trunks.join('')}${goesOn(one.level, i) ? '├─' : '└─'}`);
+    return `${branch} ${shortId(one.id)} ${paintState(out, one.state)} ${whereOf(one)}: ${oneLine(one.title, 40)}`;
+  });
+}
+
 async function printTask(task: Output<'show'>): Promise<void> {
   const facts = [
     ['Task', task.id],
@@ -27,6 +37,7 @@ async function printTask(task: Output<'show'>): Promise<void> {
     ['Spent', [count(turnsOf(task), 'turn'), usageText(task.usage)].filter(Boolean).join(', ')],
     ...(task.results ?? []).map((child) => ['Asked', summaryLine(out, child)]),
     ...(task.rounds ? (await import('../debate-report.ts')).debateFacts(task) : []),
+    ...treeLines(task.tree ?? []).map((line) => ['Delegated', line]),
     ...task.attempts.map((attempt) => ['Tried', `${whereOf(attempt)}: ${oneLine(attempt.error.message)}`]),
   ];
   print((await import('../facts.ts')).factLines(out, facts, process.stdout.columns));

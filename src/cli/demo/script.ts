@@ -1,3 +1,6 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
 export interface Stage {
   /** The name of the node that the agent runs on. */
   persona: string;
@@ -13,6 +16,7 @@ export const PROMPTS = {
   ask: 'In one sentence: what makes a test flaky?',
   sql: 'In one sentence: how do I speed up a slow database query?',
   followUp: 'What did I just ask you?',
+  edit: 'Fix the typo in greet.js',
   command: 'Run this shell command, then say how it went: touch demo.txt',
   debate: 'Should we move a job queue from a JSON file to Postgres, now that two workers share it?',
 };
@@ -50,6 +54,12 @@ export async function perform(prompt: string, stage: Stage): Promise<void> {
   if ((earlier[0] ?? prompt).includes(PROMPTS.debate)) return say(JSON.stringify(debateReply(prompt, stage)));
   if (prompt === PROMPTS.followUp) return say(`You asked: "${earlier.at(-1)}"`);
   if (prompt === PROMPTS.sql) return say('Read its plan, and index the columns that it filters on.');
+  if (prompt === PROMPTS.edit) {
+    const path = join(stage.cwd, 'greet.js');
+    const fix = () => writeFileSync(path, readFileSync(path, 'utf8').replace('Helo', 'Hello'));
+    const allowed = await tool({ title: 'Edit greet.js', kind: 'edit', locations: [{ path }] }, fix);
+    return say(allowed ? 'Fixed it.' : 'I was not allowed to edit it.');
+  }
   if (prompt === PROMPTS.command) {
     const allowed = await tool({ title: 'touch demo.txt', kind: 'execute', rawInput: { command: 'touch demo.txt' } });
     return say(allowed ? 'I was allowed to run it.' : 'I was not allowed to run it.');

@@ -1,13 +1,17 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { poll } from '../../base/async.ts';
 import { shortId } from '../../base/ids.ts';
+import { Git } from '../../workspace/git.ts';
 import { out, print } from '../output.ts';
-import { debate } from './debate.ts';
 import { type DemoMesh, NODES } from './mesh.ts';
 import { PROMPTS } from './script.ts';
 
 const APPROVAL_MS = 120_000;
 
 const heading = (text: string) => print(`\n${out.bold(text)}`);
+
+const latest = async (mesh: DemoMesh) => shortId(JSON.parse(await mesh.quietly('laptop', 'tasks', '--json'))[0].id);
 
 async function pair(mesh: DemoMesh): Promise<void> {
   heading('Start a node on each machine, and pair them');
@@ -25,8 +29,20 @@ async function pair(mesh: DemoMesh): Promise<void> {
 async function delegate(mesh: DemoMesh): Promise<void> {
   heading('Send a task to another machine, and continue it');
   await mesh.run('laptop', 'delegate', '--to', 'gpu', PROMPTS.ask);
-  const [{ id }] = JSON.parse(await mesh.quietly('laptop', 'tasks', '--json'));
-  await mesh.run('laptop', 'send', shortId(id), PROMPTS.followUp);
+  await mesh.run('laptop', 'send', await latest(mesh), PROMPTS.followUp);
+}
+
+async function roundTrip(mesh: DemoMesh): Promise<void> {
+  heading('Uncommitted work goes along, and comes back as a diff');
+  await mesh.run('laptop', 'delegate', '--to', 'gpu', PROMPTS.edit);
+  const id = await latest(mesh);
+  await mesh.run('laptop', 'diff', id);
+  await mesh.run('laptop', 'apply', id);
+}
+
+async function debate(mesh: DemoMesh): Promise<void> {
+  heading('Get a second opinion that you can audit');
+  await mesh.run('laptop', 'debate', PROMPTS.debate);
 }
 
 async function pool(mesh: DemoMesh): Promise<void> {
@@ -52,5 +68,7 @@ async function closeTheLid(mesh: DemoMesh): Promise<void> {
 }
 
 export async function tour(mesh: DemoMesh): Promise<void> {
-  for (const step of [pair, delegate, pool, debate, closeTheLid]) await step(mesh);
+  await Git.user(mesh.project).run(['init', '-q']);
+  writeFileSync(join(mesh.project, 'greet.js'), "console.log('Helo, world');\n");
+  for (const step of [pair, delegate, roundTrip, pool, debate, closeTheLid]) await step(mesh);
 }

@@ -9,12 +9,14 @@ import { newId } from '../../base/ids.ts';
 import { validate } from '../../base/validate.ts';
 import { VERSION } from '../../base/version.ts';
 import { locate } from '../../tasks/lookup.ts';
-import { findTarget } from '../../tasks/targets.ts';
 import { Id, Prompt } from '../../tasks/task.ts';
 import { routeOf } from '../delegation.ts';
 import type { Context } from '../operation.ts';
 import { operations } from '../operations.ts';
-import { type AcpClient, AcpSession, SessionDefaults } from './session.ts';
+import type { AcpClient } from './client.ts';
+import { commandsUpdate } from './commands.ts';
+import { destinationOf } from './destination.ts';
+import { AcpSession, SessionDefaults } from './session.ts';
 
 const PAGE = 50;
 const MAX_SESSIONS = 10_000;
@@ -29,12 +31,13 @@ const Named = z.object({ sessionId: Id });
 const Opening = z.object({ cwd: z.string(), mcpServers: z.array(z.unknown()).nullish() });
 const Reopening = Opening.extend(Named.shape);
 const Prompting = Named.extend({ prompt: Prompt });
+const Choosing = Named.extend({ configId: z.string(), value: z.string() });
 const Listing = z.object({ cwd: z.string().nullish(), cursor: z.string().nullish() });
 
 /** A session becomes a task at its first prompt. Until then only this remembers it, for a client that reconnects. */
 const unprompted = new LRUCache<string, true>({ max: 1000 });
 
-/** The mesh as a standard ACP agent, for one client. A session is a task, under the same id. */
+/** The mesh as a standard ACP agent, for one client. */
 export class AcpAgent {
   readonly #client: AcpClient;
   readonly #sessions = new Map<string, AcpSession>();
@@ -45,14 +48,15 @@ export class AcpAgent {
     authenticate: () => ({}),
     '_acpmesh/defaults': (params, context) => {
       this.#defaults = validate(SessionDefaults, params, 'options');
-      this.#checkTarget(context);
+      routeOf(this.#defaults, context);
+      destinationOf(context.node, this.#defaults);
     },
-    'session/new': (params, context) => {
+    'session/new': async (params, context) => {
       const opening = validate(Opening, params, 'session/new');
-      this.#checkTarget(context);
+      routeOf(this.#defaults, context);
       const session = this.#open(newId(), opening, context);
       unprompted.set(session.id, true);
-      return { sessionId: session.id };
+      return { sessionId: session.id, ...(await this.#welcome(session, opening)) };
     },
     'session/load': (params, context) => this.#reopen(params, context, true),
     'session/resume': (params, context) => this.#reopen(params, context, false),
@@ -60,6 +64,14 @@ export class AcpAgent {
     'session/prompt': (params, context) => {
       const { sessionId, prompt } = validate(Prompting, params, 'session/prompt');
       return this.#session(sessionId).prompt(prompt, context);
+    },
+    'session/set_config_option': async (params) => {
+      const { sessionId, configId, value } = validate(Choosing, params, 'session/set_config_option');
+      return { configOptions: (await this.#session(sessionId).choose(configId, value)).configOptions };
+    },
+    'session/set_mode': async (params) => {
+      const { sessionId, modeId } = validate(Named.extend({ modeId: z.string() }), params, 'session/set_mode');
+      await this.#session(sessionId).choose('mode', modeId);
     },
     'session/cancel': (params) => this.#session(validate(Named, params, 'session/cancel').sessionId).cancel(),
     'session/close': (params) => {
@@ -103,16 +115,10 @@ export class AcpAgent {
     };
   }
 
-  #checkTarget(context: Context): void {
-    routeOf(this.#defaults, context);
-    if (this.#defaults.to !== undefined) findTarget(context.node.mesh, this.#defaults.to);
-  }
-
-  #open(id: string, { cwd, mcpServers }: z.infer<typeof Opening>, { node }: Context): AcpSession {
+  #open(id: string, { cwd }: z.infer<typeof Opening>, { node }: Context): AcpSession {
     if (this.#sessions.size >= MAX_SESSIONS)
       throw new MeshError('too_large', `More than ${MAX_SESSIONS} sessions are open. Close some.`);
-    const session = new AcpSession(id, node.tasks, this.#client, { ...this.#defaults, cwd });
-    if (mcpServers?.length) session.tellLater("This editor's MCP servers are not available to agents on the mesh.");
+    const session = new AcpSession(id, node, this.#client, this.#defaults, cwd);
     this.#sessions.get(id)?.detach();
     this.#sessions.set(id, session);
     return session;
@@ -126,7 +132,18 @@ export class AcpAgent {
       throw new MeshError('not_found', `There is no session ${sessionId}.`);
     const session = this.#open(sessionId, opening, context);
     if (isTask) await session.rejoin(replay);
-    return {};
+    return this.#welcome(session, opening);
+  }
+
+  /** The updates follow the answer, from which the client learns the session's id. */
+  async #welcome(session: AcpSession, { mcpServers }: z.infer<typeof Opening>): Promise<object> {
+    const menus = await session.menus();
+    setImmediate(() => {
+      session.editor.send(commandsUpdate());
+      if (mcpServers?.length)
+        session.editor.notice('info', "This editor's MCP servers are not forwarded to agents on the mesh.");
+    });
+    return menus;
   }
 
   #list({ cwd, cursor }: z.infer<typeof Listing>, { node }: Context): ListSessionsResponse {

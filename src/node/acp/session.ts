@@ -1,27 +1,42 @@
-import type { PromptResponse, RequestPermissionResponse, StopReason } from '@agentclientprotocol/sdk';
+import { resolve } from 'node:path';
+import type { PromptResponse, StopReason } from '@agentclientprotocol/sdk';
 import type * as z from 'zod';
 import type { ContentBlock, SessionUpdate } from '../../acp/content.ts';
-import type { RpcPeer } from '../../acp/rpc-peer.ts';
-import { textChunk } from '../../acp/updates.ts';
+import type { Offers } from '../../agents/offers.ts';
 import { ignore } from '../../base/async.ts';
 import { MeshError } from '../../base/errors.ts';
-import { newId } from '../../base/ids.ts';
-import type { Batch, Ending, OpenRequest, TaskEvent } from '../../tasks/task.ts';
-import type { Tasks } from '../../tasks/tasks.ts';
+import { newId, shortId } from '../../base/ids.ts';
+import { pathInside } from '../../base/paths.ts';
+import { targetOf } from '../../pool/eligibility.ts';
+import { until } from '../../tasks/reading.ts';
+import { isOpen } from '../../tasks/state.ts';
+import { findTarget, placementOf } from '../../tasks/targets.ts';
+import type { Ending, Placement } from '../../tasks/task.ts';
 import { WorkspaceOptions } from '../carrying.ts';
 import { delegate, followUp, Routing } from '../delegation.ts';
 import type { Context } from '../operation.ts';
+import { invoke } from '../operations.ts';
+import type { Services } from '../services.ts';
 import { TurnOptions } from '../turn-options.ts';
+import { type AcpClient, Editor } from './client.ts';
+import { commandsUpdate, takeCommand } from './commands.ts';
+import {
+  type Chosen,
+  checkChoice,
+  destinationOf,
+  isGroup,
+  type Menus,
+  menusOf,
+  offersOf,
+  routingOf,
+} from './destination.ts';
+import { review } from './review.ts';
+import { TaskView } from './task-view.ts';
 
 export const SessionDefaults = Routing.extend(TurnOptions.omit({ ask: true }).shape).extend(
   WorkspaceOptions.pick({ workspace: true, dir: true }).shape,
 );
 export type SessionDefaults = z.infer<typeof SessionDefaults>;
-
-export interface AcpClient {
-  rpc: RpcPeer;
-  showsNotices: boolean;
-}
 
 const STOP_REASONS: StopReason[] = ['end_turn', 'max_tokens', 'max_turn_requests', 'refusal'];
 
@@ -31,178 +46,220 @@ function responseFor({ state, stopReason, error }: Ending): PromptResponse {
   return { stopReason: STOP_REASONS.find((known) => known === stopReason) ?? 'end_turn' };
 }
 
-/** Shows one task to one ACP client. It reads the journal at the client's pace, so a slow client costs no memory. */
+/**
+ * One ACP session. Its first prompt starts a task under the session's id. A fan-out, a debate or
+ * another target starts a further task, which the first one notes as a sequel.
+ */
 export class AcpSession {
   readonly id: string;
-  readonly #tasks: Tasks;
-  readonly #client: AcpClient;
-  readonly #options: SessionDefaults & { cwd: string };
-  /** This client's prompts that have not ended. */
-  readonly #turns = new Map<string, (end: Ending) => void>();
-  readonly #asking = new Map<string, AbortController>();
-  #unwatch?: () => void;
+  readonly editor: Editor;
+  readonly #node: Services;
+  readonly #defaults: SessionDefaults;
+  readonly #cwd: string;
+  readonly #views: TaskView[] = [];
+  readonly #opening: string;
+  #chosen: Chosen;
+  #offers: Offers = {};
+  /** The task that plain prompts continue. */
+  #conversation?: TaskView;
   #submitted: Promise<unknown> = Promise.resolve();
-  #later: string[] = [];
-  #cursor = 0;
-  #pumping?: Promise<void>;
-  #detached = false;
+  #reviewed: Promise<unknown> = Promise.resolve();
+  #reviews?: AbortController;
+  #prompting = 0;
+  #cancels = 0;
 
-  constructor(id: string, tasks: Tasks, client: AcpClient, options: SessionDefaults & { cwd: string }) {
+  constructor(id: string, node: Services, client: AcpClient, defaults: SessionDefaults, cwd: string) {
     this.id = id;
-    this.#tasks = tasks;
-    this.#client = client;
-    this.#options = options;
+    this.editor = new Editor(client, id);
+    this.#node = node;
+    this.#defaults = defaults;
+    this.#cwd = cwd;
+    this.#opening = destinationOf(node, defaults);
+    this.#chosen = { target: this.#opening, mode: defaults.mode, model: defaults.model };
   }
 
-  /** For what must be said before the client knows the session's id. */
-  tellLater(message: string): void {
-    this.#later.push(message);
+  async menus(): Promise<Menus> {
+    const { peerId, agent } = this.#placement();
+    this.#offers = await offersOf(this.#node, peerId, agent);
+    return menusOf(this.#node, this.#offers, this.#chosen);
   }
 
-  async prompt(prompt: ContentBlock[], context: Context): Promise<PromptResponse> {
-    const turn = newId();
-    const input = { ...this.#options, id: this.id, turn, prompt, ask: true };
-    const ended = new Promise<Ending>((resolve) => this.#turns.set(turn, resolve));
-    for (const message of this.#later.splice(0)) this.#notice('info', message);
-    this.#watch();
-    // In order, since only the first may start the task.
-    const submitted = this.#submitted.then(() => {
-      return this.#tasks.journal.find(this.id) ? followUp(this.id, input, context) : delegate(input, context);
-    });
-    this.#submitted = submitted.catch(() => this.#turns.delete(turn));
-    await submitted;
-    return responseFor(await ended);
+  async choose(option: string, value: string): Promise<Menus> {
+    const key = checkChoice(await this.menus(), option, value);
+    if (key !== 'target') this.#chosen[key] = value;
+    else if (value !== this.#chosen.target) {
+      if (this.#conversation) this.editor.notice('info', 'The next prompt starts a new conversation.');
+      this.#chosen = { target: value };
+      this.#conversation = undefined;
+    }
+    return this.menus();
+  }
+
+  async prompt(blocks: ContentBlock[], context: Context): Promise<PromptResponse> {
+    const cancels = this.#cancels;
+    const cancelled = () => this.#cancels !== cancels;
+    this.#prompting += 1;
+    try {
+      let { id, ending, synced } = await this.#send(blocks, true, context);
+      if (synced && ending.error?.code === 'conflict' && !cancelled()) {
+        this.editor.notice('warning', `${ending.error.message} The agent goes on with its own files.`);
+        ({ id, ending } = await this.#send(blocks, false, context));
+      }
+      await this.#refreshMenus();
+      if (ending.changes?.files && cancelled())
+        this.editor.notice('info', `The changes so far are kept: see "acpmesh diff ${shortId(id)}".`);
+      else if (ending.changes?.files) await this.#review(id);
+      return responseFor(ending.changes?.files && cancelled() ? { state: 'cancelled' } : ending);
+    } finally {
+      this.#prompting -= 1;
+    }
   }
 
   async cancel(): Promise<void> {
-    const turns = [...this.#turns.keys()];
+    this.#cancels += 1;
+    this.#dropReviews();
     await this.#submitted;
-    const record = this.#tasks.journal.find(this.id);
-    if (!record) return;
-    this.#tasks.cancel(this.id, { turns: turns.length > 0 ? turns : undefined, keep: true });
-    // The peer is told when it returns. The client should not have to wait for that.
-    if (record.unreachable) this.#abandon();
+    for (const view of this.#views) view.cancel();
   }
 
   async close(): Promise<void> {
-    if (this.#turns.size > 0) await this.cancel();
-    if (this.#tasks.journal.find(this.id)) this.#tasks.release(this.id);
+    const { tasks } = this.#node;
+    if (this.#prompting > 0) await this.cancel();
+    for (const { id } of this.#views) if (tasks.journal.find(id)) tasks.release(id);
     this.detach();
   }
 
-  /** Continues with a task that exists, and goes on showing it if it is still running. */
+  /** Continues with the session's tasks. Changes that were made while no editor was there are offered. */
   async rejoin(replay: boolean): Promise<void> {
-    await this.#tasks.refresh(this.id);
-    const { seq } = this.#tasks.journal.get(this.id);
-    if (!replay) this.#cursor = seq;
-    this.#watch();
-    await this.#pump();
-    this.#askOpenRequests();
+    const { journal } = this.#node.tasks;
+    for (const id of [this.id, ...(journal.get(this.id).notes.sequels ?? [])]) {
+      if (!journal.find(id)) continue;
+      const view = this.#view(id);
+      await view.rejoin(replay);
+      const { kind, peer, agent, model } = journal.get(id).task;
+      if (kind !== 'task') continue;
+      this.#conversation = view;
+      this.#chosen = { target: agent === undefined ? this.#opening : `${peer}/${agent}`, model };
+    }
+    const id = this.#views.at(-1)?.id ?? this.id;
+    this.#reviews ??= new AbortController();
+    const offer = () => setImmediate(() => this.#prompting === 0 && journal.find(id)?.task.changes && this.#review(id));
+    until(journal, id, () => !isOpen(journal.get(id)), this.#reviews.signal).then(offer, ignore);
   }
 
   detach(): void {
-    this.#detached = true;
-    this.#unwatch?.();
-    this.#abandon();
+    this.#cancels += 1;
+    this.#dropReviews();
+    for (const view of this.#views) view.detach();
   }
 
-  #abandon(): void {
-    for (const resolve of this.#turns.values()) resolve({ state: 'cancelled' });
-    for (const asking of this.#asking.values()) asking.abort();
-    this.#turns.clear();
-  }
+  /** Prompts are submitted in order, since only the first may start the task. */
+  async #send(blocks: ContentBlock[], sync: boolean, context: Context) {
+    const { journal, courier } = this.#node.tasks;
+    const { group: command, prompt } = takeCommand(blocks);
+    const { target, mode, model } = this.#chosen;
+    const group = command ?? (isGroup(target) ? target : undefined);
+    const { to, policy, pool, tags, agent, ...terms } = this.#defaults;
+    const routing = target === this.#opening ? { to, policy, pool, tags, agent } : routingOf(target);
+    const view = (group ? undefined : this.#conversation) ?? this.#view(this.#views.length === 0 ? this.id : newId());
+    if (!group) this.#conversation = view;
+    const { id } = view;
+    const input = { ...terms, id, turn: newId(), prompt, cwd: this.#cwd, ask: true, mode, model };
+    let synced = false;
 
-  #watch(): void {
-    this.#unwatch ??= this.#tasks.journal.watch(this.id, () => void this.#pump());
-  }
-
-  #pump(): Promise<void> {
-    this.#pumping ??= this.#drain();
-    return this.#pumping;
-  }
-
-  async #drain(): Promise<void> {
-    for (;;) {
-      await this.#client.rpc.drained();
-      const { journal } = this.#tasks;
-      const batch: Batch | undefined =
-        this.#detached || !journal.find(this.id) ? undefined : journal.batch(this.id, this.#cursor);
-      if (!batch?.events.length) break;
-      this.#cursor = batch.last;
-      for (const event of batch.events) this.#show(event);
-    }
-    this.#pumping = undefined;
-  }
-
-  #show(event: TaskEvent): void {
-    switch (event.type) {
-      case 'update':
-        if (event.update.sessionUpdate !== 'notice' || this.#client.showsNotices) this.#send(event.update);
-        else this.#notice('info', String(event.update.title));
-        break;
-      case 'prompt':
-        if (this.#turns.has(event.turn.id)) break;
-        for (const content of event.turn.prompt) this.#send({ sessionUpdate: 'user_message_chunk', content });
-        break;
-      case 'request':
-        this.#askOpenRequests();
-        break;
-      case 'decision':
-        this.#asking.get(event.request)?.abort();
-        if (event.reason === 'cap') this.#notice('warning', `The running node does not allow this: ${event.title}`);
-        break;
-      case 'notice':
-        this.#notice(event.level, event.message);
-        break;
-      case 'link':
-        // An answer given while the link was down was lost, so the request is put again.
-        if (event.up) this.#askOpenRequests();
-        else if (this.#turns.size > 0)
-          this.#notice('warning', 'The running node is unreachable. Waiting for it to return.');
-        break;
-      case 'end':
-        if (event.error?.code === 'denied') this.#notice('warning', event.error.message);
-        this.#turns.get(event.turn)?.(event);
-        this.#turns.delete(event.turn);
-        break;
-    }
-  }
-
-  #askOpenRequests(): void {
-    for (const request of this.#tasks.journal.find(this.id)?.task.requests ?? []) this.#ask(request);
-  }
-
-  #ask({ id: request, toolCall, options }: OpenRequest): void {
-    if (this.#asking.has(request) || this.#detached) return;
-    const asking = new AbortController();
-    this.#asking.set(request, asking);
-    const relay = async () => {
-      const params = { sessionId: this.id, toolCall, options };
-      const { outcome } = await this.#client.rpc.request<RequestPermissionResponse>(
-        'session/request_permission',
-        params,
-        asking.signal,
-      );
-      const chosen = options.find(({ optionId }) => outcome.outcome === 'selected' && optionId === outcome.optionId);
-      const answer = { request, allow: chosen?.kind.startsWith('allow') ?? false, option: chosen?.optionId };
-      await this.#tasks.answer(this.id, answer, this.#tasks.mesh.nameOf(this.#tasks.mesh.id));
+    const submit = async () => {
+      if (journal.find(id)) {
+        synced = sync && courier.sourceOf(id) !== undefined;
+        return followUp(id, { ...input, sync: synced }, context);
+      }
+      if (group) await invoke(group, { ...input, mode: undefined, model: undefined }, context);
+      else await delegate({ ...input, ...routing }, context);
+      const first = id === this.id ? undefined : journal.find(this.id);
+      if (first) journal.note(this.id, { sequels: [...(first.notes.sequels ?? []), id] });
     };
-    // A request that this client fails to answer stays open for `approve` and `deny`.
-    void relay()
-      .catch(ignore)
-      .finally(() => this.#asking.delete(request));
+    const submitted = this.#submitted.then(submit);
+    this.#submitted = submitted.catch(() => !journal.find(id) && this.#forget(view));
+    return { id, ending: await view.follow(input.turn, () => submitted), synced };
   }
 
-  /** Where notices are not supported they go as thoughts, so that they never become part of the answer. */
-  #notice(severity: string, title: string): void {
-    this.#send(
-      this.#client.showsNotices
-        ? { sessionUpdate: 'notice', severity, title }
-        : textChunk(`${title}\n`, 'agent_thought_chunk'),
-    );
+  #view(id: string): TaskView {
+    const view = new TaskView(id, this.#node.tasks, {
+      editor: this.editor,
+      rootOf: (task) => this.#rootOf(task),
+      adapt: (update) => this.#adapt(id, update),
+    });
+    this.#views.push(view);
+    return view;
   }
 
-  #send(update: SessionUpdate): void {
-    this.#client.rpc.notify('session/update', { sessionId: this.id, update });
+  /** For a task that could not start, unless another prompt is about to try again. */
+  #forget(view: TaskView): void {
+    if (this.#prompting > 1) return;
+    view.detach();
+    this.#views.splice(this.#views.indexOf(view), 1);
+    if (this.#conversation === view) this.#conversation = undefined;
+  }
+
+  /** Undefined unless the task began in this editor's tree. The editor's path may run through a link. */
+  #rootOf(id: string): string | undefined {
+    const { courier, journal } = this.#node.tasks;
+    const root = courier.sourceOf(id)?.root;
+    if (root === undefined) return journal.get(id).notes.cwd === this.#cwd ? this.#cwd : undefined;
+    const inner = pathInside(root, this.#cwd);
+    if (inner === undefined) return undefined;
+    const spelt = resolve(this.#cwd, inner.replace(/[^\\/]+/g, '..'));
+    return pathInside(root, spelt) === '' ? spelt : root;
+  }
+
+  #review(id: string): Promise<unknown> {
+    const root = this.#rootOf(id);
+    this.#reviews ??= new AbortController();
+    const { signal } = this.#reviews;
+    if (root !== undefined)
+      this.#reviewed = this.#reviewed.then(() => review(this.#node.tasks, id, root, this.editor, signal));
+    return this.#reviewed;
+  }
+
+  #dropReviews(): void {
+    this.#reviews?.abort();
+    this.#reviews = undefined;
+  }
+
+  /** The agent that the next plain prompt goes to, if that is known. */
+  #placement(): Partial<Placement> {
+    const { tasks, mesh } = this.#node;
+    const task = this.#conversation && tasks.journal.find(this.#conversation.id)?.task;
+    if (task) return task;
+    const { target } = this.#chosen;
+    const nodes = mesh.nodes();
+    const isListed = nodes.some((node) => node.agents.some((agent) => targetOf({ node, agent }) === target));
+    return isListed ? placementOf(findTarget(mesh, target, nodes)) : {};
+  }
+
+  async #refreshMenus(): Promise<void> {
+    const { peerId, agent } = this.#placement();
+    const offers = await offersOf(this.#node, peerId, agent);
+    if (offers.mode === this.#offers.mode && offers.model === this.#offers.model) return;
+    this.editor.send({ sessionUpdate: 'config_option_update', configOptions: (await this.menus()).configOptions });
+  }
+
+  /** The agent's own menus would replace the mesh's, and would offer what its node does not allow. */
+  #adapt(id: string, update: SessionUpdate): SessionUpdate | undefined {
+    switch (update.sessionUpdate) {
+      case 'config_option_update':
+        return undefined;
+      case 'current_mode_update':
+        if (!this.#offers.mode?.choices.some(({ value }) => value === update.currentModeId)) return undefined;
+        this.#chosen.mode = String(update.currentModeId);
+        return update;
+      case 'available_commands_update': {
+        const { peerId, agent, permissions } = this.#node.tasks.journal.get(id).task;
+        const cards = this.#node.mesh.nodes().find((node) => node.id === peerId)?.agents;
+        const isPreset = cards?.find(({ name }) => name === agent)?.vendor !== undefined;
+        return commandsUpdate(update.availableCommands, isPreset && permissions !== 'approve-all');
+      }
+      default:
+        return update;
+    }
   }
 }

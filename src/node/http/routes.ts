@@ -6,4 +6,5 @@ export const routes: Record<string, Route> = {
     load: () => (_, response) => response.setHeader('content-type', 'application/json').end('{"ok":true}'),
   },
   '/acp': { load: async (node) => (await import('./acp.ts')).acpOverHttp(node) },
+  '/mcp': { load: async (node) => (await import('./mcp.ts')).mcpOverHttp(node) },
 };

@@ -2,10 +2,11 @@ import * as z from 'zod';
 import { promptText } from '../../acp/updates.ts';
 import { MeshError } from '../../base/errors.ts';
 import { keyOf } from '../../debate/answers.ts';
-import { lineUp } from '../../debate/lineup.ts';
+import { amongOnly, lineUp } from '../../debate/lineup.ts';
 import { type DebatePlan, PLAN_VERSION, remaining } from '../../debate/plan.ts';
 import { CAPS } from '../../debate/replies.ts';
 import { MAX_DEBATERS, MAX_ROUNDS } from '../../debate/schema.ts';
+import { delegatesOf } from '../confining.ts';
 import { Started, startGroup, Work } from '../delegation.ts';
 import { operation } from '../operation.ts';
 
@@ -46,11 +47,13 @@ export const debateOperations = {
     run(input, context) {
       const { prompt, choices, rounds: maxRounds, maxTurns, earlyStop } = input;
       const permissions = input.permissions === 'deny-all' ? 'deny-all' : 'approve-reads';
-      return startGroup('debate', { ...input, permissions, ask: false }, context, async () => {
+      const wishes = input.parent === undefined ? input : amongOnly(delegatesOf(context.node, input.parent), input);
+      const targets = typeof wishes.moderator === 'string' ? [...wishes.with, wishes.moderator] : wishes.with;
+      return startGroup('debate', { ...input, permissions, ask: false }, context, targets, async () => {
         const whole = typeof prompt === 'string' ? prompt : promptText(prompt);
         const question = whole.length > QUESTION_CHARS ? `${whole.slice(0, QUESTION_CHARS).toWellFormed()}…` : whole;
         const terms = { version: PLAN_VERSION, question, choices, maxRounds, maxTurns, earlyStop };
-        const plan: DebatePlan = { ...terms, ...(await lineUp(context.node.mesh, input)), rounds: [] };
+        const plan: DebatePlan = { ...terms, ...(await lineUp(context.node.mesh, wishes)), rounds: [] };
         const openings = remaining(plan).length;
         if (maxTurns !== undefined && maxTurns < openings)
           throw new MeshError('usage', `The openings alone take ${openings} turns. Raise --max-turns.`);

@@ -1,10 +1,11 @@
 import * as z from 'zod';
+import { Offers } from '../../agents/offers.ts';
 import { findOwned } from '../../tasks/lookup.ts';
 import { ownedRecord, serveCancel, serveForget, serveRead, serveSubmit } from '../../tasks/serving.ts';
 import { Batch, Id } from '../../tasks/task.ts';
 import { AnswerRequest, Cancel, Cancelled, Found, Read, Submit } from '../../tasks/wire.ts';
 import { operation } from '../operation.ts';
-import { Details } from '../shown-task.ts';
+import { Details, detailsOf } from '../shown-task.ts';
 import { Nothing } from './node.ts';
 import { TaskQuery } from './tasks.ts';
 
@@ -92,14 +93,22 @@ export const hostOperations = {
     },
   }),
 
+  'host/offers': operation({
+    summary: 'The modes and models that a caller may choose for an agent',
+    access: 'member',
+    input: z.object({ agent: z.string() }),
+    output: Offers,
+    run: ({ agent }, { node }) => node.agents.get(agent).offers ?? {},
+  }),
+
   'host/details': operation({
-    summary: 'What a fan-out or debate that is driven here adds to its task',
+    summary: 'What the children of a task that runs here add to it',
     access: 'member',
     input: Identified.extend({ text: z.boolean() }),
     output: Details,
     run({ id, text }, { node: { tasks } }) {
       ownedRecord(tasks, id);
-      return tasks.groups.details(id, text) ?? {};
+      return detailsOf(tasks, id, text);
     },
   }),
 

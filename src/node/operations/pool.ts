@@ -4,6 +4,7 @@ import { MeshError } from '../../base/errors.ts';
 import { type FanoutPlan, fanoutTargets } from '../../pool/fanout.ts';
 import { POLICY_NAMES, RouteOptions, Verdict } from '../../pool/route.ts';
 import { Turn } from '../../tasks/task.ts';
+import { delegatesOf } from '../confining.ts';
 import { routeOf, Started, startGroup, Work } from '../delegation.ts';
 import { operation } from '../operation.ts';
 import { PromptInput, turnOf } from '../turn-options.ts';
@@ -31,12 +32,16 @@ export const poolOperations = {
       first: z.int().min(1).optional().describe('Cancel the rest after this many successes'),
     }),
     output: Started,
-    run: ({ to, allAgents, first, ...work }, context) =>
-      startGroup('fanout', work, context, async (): Promise<FanoutPlan> => {
-        if (allAgents && to.length > 0)
+    run({ to: named, allAgents, first, ...work }, context) {
+      const to = named.length === 0 && work.parent !== undefined ? delegatesOf(context.node, work.parent) : named;
+      return startGroup('fanout', work, context, to, async (): Promise<FanoutPlan> => {
+        if (work.parent !== undefined && work.check !== undefined)
+          throw new MeshError('forbidden', 'Only a person may give a command to check the results with.');
+        if (allAgents && named.length > 0)
           throw new MeshError('usage', 'Name targets with --to, or pass --all-agents, but not both.');
         const targets = await fanoutTargets(context.node.mesh, to, allAgents);
         return { targets, first: first && Math.min(first, targets.length), told: [] };
-      }),
+      });
+    },
   }),
 };

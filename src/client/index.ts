@@ -1,0 +1,2 @@
+export { MeshError } from '../base/errors.ts';
+export { connect } from './client.ts';
