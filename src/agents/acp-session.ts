@@ -3,9 +3,11 @@ import type { ContentBlock, SessionUpdate } from '../acp/content.ts';
 import { RpcError } from '../acp/wire-errors.ts';
 import { ignore, within } from '../base/async.ts';
 import { codeOf, MeshError, messageOf } from '../base/errors.ts';
+import { rolePrompt, type TurnTerms } from '../skills/role.ts';
 import type { AgentConfig } from './agent-config.ts';
 import { type AgentLabel, translate } from './agent-error.ts';
 import type { AgentConnection, Capabilities } from './connection.ts';
+import { withModelTrouble } from './model-agent.ts';
 import type { TurnWatcher } from './preset.ts';
 import type { AgentSession, SessionListener, SessionRequest, TurnResult } from './session.ts';
 import { type Settings, settingsOf } from './session-options.ts';
@@ -32,6 +34,8 @@ export class AcpSession implements AgentSession {
   #settings: Settings = {};
   #preamble?: string;
   #watcher?: TurnWatcher;
+  /** The conversation has had a prompt, and so knows its role. */
+  #begun = false;
   #prompting = false;
   #replaying = false;
   /** Agents report what the whole session has cost so far. */
@@ -51,11 +55,13 @@ export class AcpSession implements AgentSession {
   }
 
   /** `preamble` is put before the first prompt. */
-  async open({ cwd, resume, listener, signal }: SessionRequest, preamble?: string): Promise<void> {
+  async open({ root, cwd, memory, resume, listener, signal }: SessionRequest, preamble?: string): Promise<void> {
     const { connection, agent, config } = this.#parts;
     this.#preamble = preamble;
+    this.#begun = resume !== undefined;
     this.#capabilities = await connection.ready;
-    const params = { cwd, mcpServers: [], _meta: agent.preset?.sessionMeta?.(cwd) };
+    const _meta = agent.builtin ? { acpmesh: { root, ...memory } } : agent.preset?.sessionMeta?.(cwd);
+    const params = { cwd, mcpServers: [], _meta };
     const listen = (id: string): SessionListener => {
       this.id = id;
       return { ...listener, update: (update, size) => this.#see(update) && listener.update(update, size) };
@@ -88,9 +94,11 @@ export class AcpSession implements AgentSession {
     if (model !== undefined) await this.#choose('model', model, signal);
   }
 
-  async prompt(blocks: ContentBlock[]): Promise<TurnResult> {
+  async prompt(blocks: ContentBlock[], terms: TurnTerms): Promise<TurnResult> {
     const { connection, agent } = this.#parts;
     const prompt = blocks.map((block) => this.#takeable(block));
+    if (terms.role && !agent.builtin && !this.#begun) prompt.unshift({ type: 'text', text: rolePrompt(terms.role) });
+    this.#begun = true;
     if (this.#preamble) prompt.unshift({ type: 'text', text: this.#preamble });
     this.#preamble = undefined;
     this.#watcher = agent.preset?.watchTurn?.();
@@ -98,7 +106,10 @@ export class AcpSession implements AgentSession {
     this.#prompting = true;
     let answer: { stopReason?: unknown; usage?: unknown } | null;
     try {
-      answer = await connection.request('session/prompt', { sessionId: this.id, prompt });
+      const _meta = agent.builtin && { acpmesh: terms };
+      answer = await connection.request('session/prompt', { sessionId: this.id, prompt, _meta });
+    } catch (error) {
+      throw agent.builtin ? withModelTrouble(error) : error;
     } finally {
       this.#prompting = false;
     }

@@ -4,6 +4,7 @@ import type { PermissionPolicy } from '../base/policy.ts';
 import type { AgentConfig } from './agent-config.ts';
 import { type AgentLabel, AgentTrouble } from './agent-error.ts';
 import { admitsWork, afterTrouble, afterWork, HEALTHY, type Health, type Trouble } from './health.ts';
+import { MODEL_VENDORS } from './model-agent.ts';
 import { obeyedSettings } from './presets.ts';
 import { guardPrompt } from './prompt-guard.ts';
 import { Reservations } from './reservations.ts';
@@ -53,14 +54,19 @@ export class HostedAgent {
     return !this.refusing && admitsWork(this.#health, this.slots.running - this.reservations.held, Date.now());
   }
 
-  card() {
+  get usesSkills(): boolean {
+    return this.config.model !== undefined && (this.config.tools?.includes('skills') ?? true);
+  }
+
+  card(skills?: string[]) {
     const health = this.#health;
-    const { description, tags, slots } = this.config;
+    const { description, tags, slots, model } = this.config;
     return {
       name: this.name,
-      vendor: this.#identity.preset?.vendor,
+      vendor: model ? MODEL_VENDORS[model.provider] : this.#identity.preset?.vendor,
       description,
       tags: [...new Set([...tags, ...this.#hosting.settings.tags])],
+      skills: this.usesSkills ? skills : undefined,
       accepts: this.#source.accepts,
       stateless: this.config.program && true,
       slots,

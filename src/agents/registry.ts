@@ -1,6 +1,8 @@
 import { MeshError } from '../base/errors.ts';
+import type { AgentConfig } from './agent-config.ts';
 import { detectAgents } from './detect.ts';
 import { HostedAgent } from './hosted-agent.ts';
+import { SkillSummary } from './skill-summary.ts';
 import type { Hosting } from './sources.ts';
 
 /** This node's agents. The first is its default. */
@@ -9,13 +11,16 @@ export class AgentRegistry {
   readonly hints: string[];
   readonly #agents: HostedAgent[];
   readonly #hosting: Hosting;
+  readonly #skills?: SkillSummary;
 
-  constructor(hosting: Hosting) {
+  /** `models` are offered beside the installed agents, when the config names none. */
+  constructor(hosting: Hosting, models?: Record<string, AgentConfig>) {
     const { agents: configured } = hosting.settings;
-    const { agents, hints } = configured ? { agents: configured, hints: [] } : detectAgents();
+    const { agents, hints } = configured ? { agents: configured, hints: [] } : detectAgents(models);
     this.#hosting = hosting;
     this.#agents = Object.entries(agents).map(([name, config]) => new HostedAgent(name, config, hosting));
     this.hints = hints;
+    if (this.#agents.some((agent) => agent.usesSkills)) this.#skills = new SkillSummary(hosting.home, hosting.changed);
   }
 
   get(name: string | undefined): HostedAgent {
@@ -26,7 +31,7 @@ export class AgentRegistry {
   }
 
   cards(): ReturnType<HostedAgent['card']>[] {
-    return this.#agents.map((agent) => agent.card());
+    return this.#agents.map((agent) => agent.card(this.#skills?.lines));
   }
 
   refuseWork(): void {
@@ -35,6 +40,7 @@ export class AgentRegistry {
   }
 
   async stop(): Promise<void> {
+    this.#skills?.stop();
     await Promise.all(this.#agents.map((agent) => agent.stop()));
   }
 }

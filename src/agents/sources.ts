@@ -1,11 +1,14 @@
 import which from 'which';
+import type { Command } from '../base/child.ts';
 import { minimalEnvironment, redactor } from '../base/environment.ts';
 import type { MeshError } from '../base/errors.ts';
+import { bundled } from '../base/install.ts';
 import type { Log } from '../base/log.ts';
 import { AcpSource } from './acp-source.ts';
 import type { AgentConfig } from './agent-config.ts';
 import { type AgentLabel, missingProgram } from './agent-error.ts';
 import type { Trouble } from './health.ts';
+import { keyRemedy, launchOf, withModes } from './model-agent.ts';
 import { noiseLog } from './noise-log.ts';
 import { presets } from './presets.ts';
 import { programSource } from './program-source.ts';
@@ -16,8 +19,17 @@ import { stdioPipe } from './stdio-pipe.ts';
 export interface Hosting {
   /** Marks this node's processes. */
   owner: string;
+  /** The node's home, which holds skills and the built-in agent's state. */
+  home: string;
   log: Log;
-  settings: { name: string; tags: string[]; workDir: string; secrets: string[]; agents?: Record<string, AgentConfig> };
+  settings: {
+    name: string;
+    tags: string[];
+    workDir: string;
+    keepDays: number;
+    secrets: string[];
+    agents?: Record<string, AgentConfig>;
+  };
   /** Called when anything on an agent's card may have changed. */
   changed(): void;
 }
@@ -28,19 +40,21 @@ export type Report = (trouble: Trouble, reason: string) => void;
 export function sourceFor(
   name: string,
   config: AgentConfig,
-  { owner, log, settings }: Hosting,
+  { owner, home, log, settings }: Hosting,
   report: Report,
 ): { agent: AgentLabel; source: SessionSource; fault?: MeshError } {
   const preset = config.preset && presets[config.preset];
   const env = { ...minimalEnvironment(preset?.inherits), ...config.env };
+  const launch = config.model && launchOf(config, home, settings.keepDays);
   const agent = {
     label: `${settings.name}/${name}`,
     node: settings.name,
     preset,
+    builtin: launch && { launch, login: keyRemedy(settings.name, launch) },
     redact: redactor(env, settings.secrets),
   };
   const common = { agent, env, owner, noise: noiseLog(log, agent) };
-  const command = config.program ?? config.command ?? preset?.command ?? [''];
+  const command: Command = config.program ?? config.command ?? preset?.command ?? [process.execPath, bundled('agent')];
   const found = which.sync(command[0], { nothrow: true, path: env.PATH });
   const fault = found ? undefined : missingProgram(agent, command[0], 'was not found, or is not executable,');
   if (config.program) return { agent, fault, source: programSource({ ...common, command }) };
@@ -51,7 +65,7 @@ export function sourceFor(
     fault,
     source: new AcpSource(
       agent,
-      config,
+      launch ? withModes(config) : config,
       (distrusted) => stdioPipe({ ...common, command, startDir, distrusted }),
       report,
     ),

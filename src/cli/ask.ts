@@ -1,6 +1,7 @@
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { isatty, ReadStream } from 'node:tty';
+import { shortId } from '../base/ids.ts';
 import type { OpenRequest } from '../tasks/task.ts';
 import { err } from './output.ts';
 import { exact } from './text.ts';
@@ -23,16 +24,16 @@ function openTerminal(): NodeJS.ReadStream | undefined {
   return terminal;
 }
 
-/** Anything but a yes is a no. Resolves with nothing if the question is withdrawn or input ends. */
-export function confirm(question: string, signal?: AbortSignal): Promise<boolean | undefined> {
+/** One line from the terminal. Resolves with nothing if the question is withdrawn or input ends. */
+export function askLine(prompt: string, signal?: AbortSignal): Promise<string | undefined> {
   const input = openTerminal();
   if (!input || signal?.aborted) return Promise.resolve(undefined);
-  process.stderr.write(`${err.bold(question)} [y/N] `);
+  process.stderr.write(`${prompt} `);
   const lines = createInterface({ input, terminal: false, signal });
   return new Promise((resolve) => {
-    let answer: boolean | undefined;
+    let answer: string | undefined;
     lines.once('line', (line) => {
-      answer = /^\s*y(es)?\s*$/i.test(line);
+      answer = line.trim();
       lines.close();
     });
     lines.once('close', () => {
@@ -40,6 +41,14 @@ export function confirm(question: string, signal?: AbortSignal): Promise<boolean
       resolve(answer);
     });
   });
+}
+
+export const isYes = (line: string): boolean => /^y(es)?$/i.test(line);
+
+/** Anything but a yes is a no. */
+export async function confirm(question: string, signal?: AbortSignal): Promise<boolean | undefined> {
+  const line = await askLine(`${err.bold(question)} [y/N]`, signal);
+  return line === undefined ? undefined : isYes(line);
 }
 
 function detailsOf({ rawInput, content, locations }: OpenRequest['toolCall']): string[] {
@@ -70,7 +79,12 @@ function detailsOf({ rawInput, content, locations }: OpenRequest['toolCall']): s
 }
 
 /** What the agent wants to do. A command is always shown whole. */
-export function describeRequest({ toolCall }: OpenRequest): string {
+export function describeRequest({ toolCall, question }: OpenRequest): string {
+  if (question)
+    return exact([question.text, ...(question.choices ?? []).map((one, at) => `    ${at + 1}. ${one}`)].join('\n'));
   const title = `${toolCall.title ?? 'Use a tool'}${toolCall.kind ? ` (${toolCall.kind})` : ''}`;
   return exact([title, ...detailsOf(toolCall).map((line) => `    ${line}`)].join('\n'));
 }
+
+export const answerHint = (id: string, { question }: OpenRequest): string =>
+  `Answer with: acpmesh ${question ? `answer ${shortId(id)} TEXT` : `approve ${shortId(id)}`}, or: acpmesh deny ${shortId(id)}`;

@@ -1,14 +1,35 @@
+import { chosen } from '../base/choice.ts';
 import { codeOf, messageOf } from '../base/errors.ts';
-import { shortId } from '../base/ids.ts';
 import type { Client } from '../client/client.ts';
-import type { OpenRequest, TaskEvent } from '../tasks/task.ts';
-import { confirm, describeRequest } from './ask.ts';
+import type { Answer, OpenRequest, TaskEvent } from '../tasks/task.ts';
+import { answerHint, askLine, confirm, describeRequest, isYes } from './ask.ts';
 import { err } from './output.ts';
 import type { Screen } from './screen.ts';
 import { whereOf } from './task-text.ts';
 import { oneLine, plain } from './text.ts';
 
-/** Puts open permission requests to the person at the terminal, one at a time, or says how to answer them. */
+async function answerQuestion(choices: string[] | undefined, signal: AbortSignal): Promise<Answer | undefined> {
+  for (;;) {
+    const line = await askLine(
+      `${err.bold(choices ? `Choose 1-${choices.length}` : 'Your answer')} (Enter skips):`,
+      signal,
+    );
+    if (!line) return line === undefined ? undefined : { allow: false };
+    if (chosen(line, choices)) return { allow: true, text: line };
+  }
+}
+
+async function ask({ question, options }: OpenRequest, signal: AbortSignal): Promise<Answer | undefined> {
+  if (question) return answerQuestion(question.choices, signal);
+  // The built-in agent's. Other agents write an "always" into their settings, where it outlasts the task.
+  const lasting = options.find(({ optionId, kind }) => optionId === 'session' && kind === 'allow_always');
+  if (!lasting) return confirm('Allow it?', signal).then((allow) => (allow === undefined ? undefined : { allow }));
+  const line = await askLine(`${err.bold('Allow it?')} ${err.dim(`(a: ${oneLine(lasting.name)})`)} [y/a/N]`, signal);
+  if (line === undefined) return undefined;
+  return /^a$/i.test(line) ? { allow: true, option: lasting.optionId } : { allow: isYes(line) };
+}
+
+/** Puts open permission requests and questions to the person at the terminal, one at a time, or says how to answer them. */
 export class Questions {
   readonly #client: Client;
   readonly #screen: Screen;
@@ -48,11 +69,11 @@ export class Questions {
     const asking = new AbortController();
     this.#open.set(request.id, asking);
     this.#screen.note(`${err.yellow('?')} ${oneLine(request.from ?? where)} asks: ${describeRequest(request)}`);
-    const allow = this.#interactive ? await this.#screen.aside(() => confirm('Allow it?', asking.signal)) : undefined;
-    if (allow !== undefined) {
-      await this.#client.answer({ id, request: request.id, allow }).finally(() => this.#open.delete(request.id));
+    const answer = this.#interactive ? await this.#screen.aside(() => ask(request, asking.signal)) : undefined;
+    if (answer) {
+      await this.#client.answer({ id, request: request.id, ...answer }).finally(() => this.#open.delete(request.id));
     } else if (!asking.signal.aborted) {
-      this.#screen.note(`  Answer with: acpmesh approve ${shortId(id)}, or: acpmesh deny ${shortId(id)}`);
+      this.#screen.note(`  ${answerHint(id, request)}`);
     }
   }
 }
