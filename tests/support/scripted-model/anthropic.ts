@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { contentText, type Dialect } from './dialect.ts';
-import { type Conversation, newId } from './script.ts';
+import { type Conversation, callsOf, newId } from './script.ts';
 
 const block = z.object({ type: z.string(), text: z.string().default(''), content: contentText });
 
@@ -27,13 +27,15 @@ export const anthropic: Dialect = {
   whole: (text, model) => ({ ...emptyMessage(model), content: [{ type: 'text', text }], stop_reason: 'end_turn' }),
 
   async *stream({ model, call, text }) {
-    const opened = call ? { type: 'tool_use', id: call.id, name: call.name, input: {} } : { type: 'text', text: '' };
-    const grow = (delta: object) => ({ type: 'content_block_delta', index: 0, delta });
+    const grow = (index: number, delta: object) => ({ type: 'content_block_delta', index, delta });
     yield { type: 'message_start', message: emptyMessage(model) };
-    yield { type: 'content_block_start', index: 0, content_block: opened };
-    if (call) yield grow({ type: 'input_json_delta', partial_json: JSON.stringify(call.args) });
-    for await (const piece of text) yield grow({ type: 'text_delta', text: piece });
-    yield { type: 'content_block_stop', index: 0 };
+    for (const [index, one] of (call ? callsOf(call) : [undefined]).entries()) {
+      const opened = one ? { type: 'tool_use', id: one.id, name: one.name, input: {} } : { type: 'text', text: '' };
+      yield { type: 'content_block_start', index, content_block: opened };
+      if (one) yield grow(index, { type: 'input_json_delta', partial_json: JSON.stringify(one.args) });
+      else for await (const piece of text) yield grow(index, { type: 'text_delta', text: piece });
+      yield { type: 'content_block_stop', index };
+    }
     yield {
       type: 'message_delta',
       delta: { stop_reason: call ? 'tool_use' : 'end_turn' },

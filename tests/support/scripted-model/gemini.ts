@@ -1,10 +1,12 @@
 import * as z from 'zod';
 import type { Dialect } from './dialect.ts';
-import type { Conversation } from './script.ts';
+import { type Conversation, callsOf } from './script.ts';
 
 const part = z.object({
   text: z.string().default(''),
-  functionResponse: z.object({ response: z.looseObject({ output: z.string().optional() }) }).optional(),
+  functionResponse: z
+    .object({ response: z.looseObject({ output: z.string().optional(), content: z.unknown().optional() }) })
+    .optional(),
 });
 
 const request = z.object({
@@ -27,18 +29,23 @@ export const gemini: Dialect = {
 
   async *stream({ call, text }) {
     for await (const piece of text) yield candidate({ text: piece });
-    yield candidate(call ? { functionCall: { name: call.name, args: call.args } } : { text: '' }, 'STOP');
+    const calls = callsOf(call).map(({ name, args }) => ({ functionCall: { name, args } }));
+    yield candidate(call ? calls : { text: '' }, 'STOP');
   },
 };
 
 function entryOf({ text, functionResponse }: z.infer<typeof part>): Conversation['entries'][number] {
   if (!functionResponse) return { from: 'user', text };
-  return { from: 'tool', text: functionResponse.response.output ?? JSON.stringify(functionResponse.response) };
+  const { output, content } = functionResponse.response;
+  return {
+    from: 'tool',
+    text: output ?? (typeof content === 'string' ? content : JSON.stringify(functionResponse.response)),
+  };
 }
 
 function candidate(content: object, finishReason?: string): Record<string, unknown> {
   return {
-    candidates: [{ index: 0, content: { role: 'model', parts: [content] }, finishReason }],
+    candidates: [{ index: 0, content: { role: 'model', parts: [content].flat() }, finishReason }],
     usageMetadata: { promptTokenCount: 1, candidatesTokenCount: 1, totalTokenCount: 2 },
   };
 }

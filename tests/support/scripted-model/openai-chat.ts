@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { contentText, type Dialect } from './dialect.ts';
-import { newId } from './script.ts';
+import { callsOf, newId } from './script.ts';
 
 const request = z.object({
   tools: z.array(z.object({ function: z.object({ name: z.string() }) })).default([]),
@@ -34,9 +34,9 @@ export const openaiChat: Dialect = {
       choices: [{ index: 0, delta, finish_reason: reason }],
     });
     yield chunk({ role: 'assistant' });
-    if (call) {
-      const invocation = { name: call.name, arguments: JSON.stringify(call.args) };
-      yield chunk({ tool_calls: [{ index: 0, id: call.id, type: 'function', function: invocation }] });
+    for (const [index, { id, name, args }] of callsOf(call).entries()) {
+      const invocation = { name, arguments: JSON.stringify(args) };
+      yield chunk({ tool_calls: [{ index, id, type: 'function', function: invocation }] });
     }
     for await (const content of text) yield chunk({ content });
     yield { ...chunk({}, call ? 'tool_calls' : 'stop'), usage };

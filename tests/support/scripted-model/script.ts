@@ -10,6 +10,8 @@ export interface Tool {
 export interface Call extends Tool {
   id: string;
   args: unknown;
+  /** More calls in the same step. */
+  beside?: Call[];
 }
 
 /** A request to a model, reduced to what the script needs from any vendor's format. */
@@ -28,7 +30,7 @@ export interface Failure {
 export type Step =
   { kind: 'text'; chunks: string[]; pauseMs?: number } | { kind: 'call'; call: Call } | ({ kind: 'failure' } & Failure);
 
-const MARKER = /^(SAY|CALL|SLOW|TOOLS|HISTORY|FAIL)(?: +(.*))?$/gm;
+const MARKER = /^(SAY|CALL|WITH|SLOW|TOOLS|HISTORY|FAIL)(?: +(.*))?$/gm;
 
 export const newId = (prefix: string): string => `${prefix}_${randomUUID().replaceAll('-', '')}`;
 
@@ -38,6 +40,7 @@ export const newId = (prefix: string): string => `${prefix}_${randomUUID().repla
  * - `SAY text` answers with the text.
  * - `CALL name json` calls the tool of that name, or else one whose name contains it. The CALL lines of one
  *   prompt run in order, one a step, and the answer is a `RESULT output` line for each.
+ * - `WITH name json` is a call in the same step as the line before. Not for OpenAI's Responses API.
  * - `SLOW n` streams n ticks, a second apart.
  * - `TOOLS` lists the tools on offer.
  * - `HISTORY` lists the conversation's marker lines.
@@ -67,11 +70,18 @@ export function nextStep({ tools, entries }: Conversation): Step {
     }
     default: {
       const results = entries.slice(at).filter(({ from }) => from === 'tool');
-      const pending = prompt.filter((marker) => marker[1] === 'CALL')[results.length];
-      return pending ? call(pending[2] ?? '', tools) : say(results.map(({ text }) => `RESULT ${text}`).join('\n'));
+      const pending = prompt.filter(([, verb]) => verb === 'CALL' || verb === 'WITH').slice(results.length);
+      const next = pending.findIndex(([, verb], i) => i > 0 && verb === 'CALL');
+      const [first, ...beside] = pending
+        .slice(0, next < 0 ? undefined : next)
+        .map(([, , line = '']) => call(line, tools));
+      if (first?.kind === 'call') first.call.beside = beside.flatMap((step) => (step.kind === 'call' ? step.call : []));
+      return first ?? say(results.map(({ text }) => `RESULT ${text}`).join('\n'));
     }
   }
 }
+
+export const callsOf = (call?: Call): Call[] => (call ? [call, ...(call.beside ?? [])] : []);
 
 function say(text: string): Step {
   return { kind: 'text', chunks: [text] };
