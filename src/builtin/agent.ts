@@ -161,8 +161,10 @@ export class Agent {
     if (this.#sessions.size >= MAX_SESSIONS)
       throw new MeshError('too_large', `${MAX_SESSIONS} sessions are open. Close some.`);
     const cwd = realDirectory(given);
-    const { root = cwd, user = '', project = projectAt(cwd).root } = _meta?.acpmesh ?? {};
-    const workspace = { root: realDirectory(root), cwd, home, user, project };
+    const { root: top, user = '', project } = _meta?.acpmesh ?? {};
+    const root = top === undefined ? cwd : realDirectory(top);
+    const sources = top === undefined ? projectAt(cwd) : { root, cwd };
+    const workspace = { root, cwd, sources, home, user, project: project ?? sources.root };
     const servers = new Map<string, McpServer>();
     const plain = { env: {}, headers: {}, permission: 'execute', cwd } as const;
     // Not in the workspace, whose files could choose what a command such as `npx` runs.

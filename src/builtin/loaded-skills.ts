@@ -19,7 +19,7 @@ export class LoadedSkills {
 
   /** Looks again, and returns what is wrong with the files that cannot be used. */
   scan(): string[] {
-    const { found, problems } = findSkills({ home: this.#workspace.home, project: this.#workspace });
+    const { found, problems } = findSkills({ home: this.#workspace.home, project: this.#workspace.sources });
     this.available = found.filter(({ enabled }) => enabled);
     return problems;
   }

@@ -21,12 +21,12 @@ export const SUBAGENT =
 /** Each AGENTS.md from the root down to the working directory, and what is wrong with those that cannot be read. */
 export function projectInstructions(workspace: Workspace, limit: number): { texts: string[]; problems: string[] } {
   const [texts, problems]: [string[], string[]] = [[], []];
-  for (const dir of projectDirs(workspace).reverse()) {
+  for (const dir of projectDirs(workspace.sources).reverse()) {
     const name = entriesOf(dir).find((entry) => entry.toLowerCase() === 'agents.md');
     if (name === undefined) continue;
     const path = join(dir, name);
     try {
-      checkProjectFile(workspace.root, path);
+      checkProjectFile(workspace.sources.root, path);
       const text = readTextFile(path).text.trim();
       if (text.length > limit) problems.push(`${path}: only ${limit} characters of it are used.`);
       texts.push(`The project's instructions, from ${relative(workspace.cwd, path)}:\n${cut(text, limit)}`);

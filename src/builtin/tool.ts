@@ -10,6 +10,8 @@ import type { Shell } from './shell.ts';
 export interface Workspace {
   root: string;
   cwd: string;
+  /** Where instructions and skills are looked for: up to the checkout's top, even if an editor opened only a part. */
+  sources: { root: string; cwd: string };
   /** The node's home, which holds its key and this agent's state. */
   home: string;
   /** Whose memory applies. */

@@ -1,11 +1,10 @@
 import { basename, join } from 'node:path';
 import { MeshError } from '../base/errors.ts';
 import { suggest } from '../base/suggest.ts';
-import { type Document, normalName, readFrontMatter } from './front-matter.ts';
+import { type Document, isSkillFile, normalName, readFrontMatter } from './front-matter.ts';
 import { disabledDir } from './marks.ts';
 import { checkProjectFile, collect, entriesOf, type Folder, foldersOf, type Places } from './places.ts';
 import { REMOTE_FILE, readRemote } from './remote.ts';
-import { isSkillFile } from './sources.ts';
 
 export interface Skill {
   name: string;

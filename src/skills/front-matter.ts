@@ -6,8 +6,8 @@ import { formatBytes } from '../base/limits.ts';
 export const DOCUMENT_BYTES = 256 * 1024;
 
 const FENCED = /^\s*---+[ \t]*\n(?:([\s\S]*?)\n)??(?:---+|\.\.\.)[ \t]*(?:\n|$)/;
-/** A top-level key whose value starts on its own line, with the indented lines that continue it. */
-const ENTRY = /^([\w-]+)[ \t]*:[ \t]*(\S.*(?:\n[ \t]+\S.*)*)/gm;
+/** A top-level key and its value, with the indented lines that continue it. Only a description may start below. */
+const ENTRY = /^([\w-]+)[ \t]*:(?:[ \t]*|(?<=description:)[ \t]*\n[ \t]+)(\S.*(?:\n[ \t]+\S.*)*)/gm;
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/u;
 
 /** A Markdown file with YAML front matter. Keys match whatever their letter case, "-" and "_". */
@@ -21,6 +21,8 @@ export interface Document {
 }
 
 export const badFile = (where: string, fault: string): MeshError => new MeshError('config', `${where}: ${fault}`);
+
+export const isSkillFile = (path: string): boolean => /(^|\/)skill\.md$/i.test(path);
 
 /** How a name is compared, typed after a slash and stored. */
 export const normalName = (name: string): string => name.trim().normalize().toLowerCase().replace(/\s+/g, '-');

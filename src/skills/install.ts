@@ -3,33 +3,33 @@ import { basename, dirname, join, posix, resolve } from 'node:path';
 import { MeshError } from '../base/errors.ts';
 import { formatBytes } from '../base/limits.ts';
 import { findSkills, skillNamed } from './catalog.ts';
-import { badFile, parseFrontMatter } from './front-matter.ts';
+import { badFile, isSkillFile, parseFrontMatter } from './front-matter.ts';
 import { setEnabled } from './marks.ts';
 import type { Places } from './places.ts';
 import { fetchRemote, REMOTE_FILE, rawAddress, saveRemote } from './remote.ts';
-import { ARCHIVE_BYTES, type Files, isSkillFile, isZip, readFolder, readZip } from './sources.ts';
+import { ARCHIVE_BYTES, type Files, isZip, readFolder, readZip } from './sources.ts';
 
 interface Package {
   name: string;
   write(dir: string): void;
 }
 
-async function filesAt(path: string, skipped: string[]): Promise<{ files: Files; name: string }> {
+function filesAt(path: string, skipped: string[]): { files: Files; name: string } {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new MeshError('usage', `There is no folder or file ${path}.`);
   if (stats.isDirectory()) return { files: readFolder(path, skipped), name: basename(path) };
   if (!stats.isFile() || stats.size > ARCHIVE_BYTES)
     throw new MeshError('too_large', `${path} is not a file of at most ${formatBytes(ARCHIVE_BYTES)}.`);
   const bytes = readFileSync(path);
-  if (isZip(bytes)) return { files: await readZip(bytes, path), name: basename(path).replace(/\.\w+$/, '') };
+  if (isZip(bytes)) return { files: readZip(bytes, path), name: basename(path).replace(/\.\w+$/, '') };
   if (!/\.md$/i.test(path)) throw badFile(path, 'it is not a folder, a ZIP or a SKILL.md.');
   const name = isSkillFile(path) ? basename(dirname(path)) : basename(path).slice(0, -'.md'.length);
   return { files: new Map([['SKILL.md', { bytes, executable: false }]]), name };
 }
 
 /** One for each folder that has a SKILL.md and is not inside another such folder. */
-async function localPackages(path: string, skipped: string[]): Promise<Package[]> {
-  const { files, name } = await filesAt(path, skipped);
+function localPackages(path: string, skipped: string[]): Package[] {
+  const { files, name } = filesAt(path, skipped);
   const folderOf = (file: string) => file.slice(0, file.lastIndexOf('/') + 1);
   const heads = [...files].filter(([file]) => isSkillFile(file));
   const isNested = (folder: string) =>
@@ -61,9 +61,7 @@ async function remotePackage(url: string): Promise<Package> {
 /** Copies the skills of a folder, a ZIP or a URL into the home. Nothing is written unless all of them are sound. */
 export async function addSkills(home: string, from: string, replace = false) {
   const skipped: string[] = [];
-  const packages = /^https?:\/\//i.test(from)
-    ? [await remotePackage(from)]
-    : await localPackages(resolve(from), skipped);
+  const packages = /^https?:\/\//i.test(from) ? [await remotePackage(from)] : localPackages(resolve(from), skipped);
   const store = join(home, 'skills');
   const added = packages.map(({ name }) => name);
   for (const [index, name] of added.entries()) {

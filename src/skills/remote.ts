@@ -4,8 +4,7 @@ import * as z from 'zod';
 import { MeshError, systemReason } from '../base/errors.ts';
 import { readText, writeAtomically } from '../base/files.ts';
 import { httpGet } from '../base/http-get.ts';
-import { badFile, type Document, parseFrontMatter } from './front-matter.ts';
-import { ARCHIVE_BYTES, isSkillFile, isZip, readZip } from './sources.ts';
+import { badFile, type Document, isSkillFile, parseFrontMatter } from './front-matter.ts';
 
 export const REMOTE_FILE = 'remote.json';
 const FRESH_MS = 3_600_000;
@@ -36,12 +35,13 @@ function documentOf(bytes: Uint8Array, url: string): Document {
 }
 
 export async function fetchRemote(url: string, signal?: AbortSignal): Promise<Remote> {
+  const { ARCHIVE_BYTES, isZip, readZip } = await import('./sources.ts');
   const { body } = await httpGet(url, { maxBytes: ARCHIVE_BYTES, ms: 30_000, signal, vet: requireTls }).catch(
     (error: unknown) => {
       throw new MeshError('unavailable', `Cannot fetch ${url}: ${systemReason(error)}.`);
     },
   );
-  const files = isZip(body) ? [...(await readZip(body, url))].filter(([path]) => isSkillFile(path)) : undefined;
+  const files = isZip(body) ? [...readZip(body, url)].filter(([path]) => isSkillFile(path)) : undefined;
   if (files && files.length !== 1)
     throw badFile(url, `a remote skill has exactly one SKILL.md, and this has ${files.length}.`);
   const bytes = files?.[0]?.[1].bytes ?? body;
