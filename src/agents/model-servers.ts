@@ -10,10 +10,14 @@ const PROBE = { ms: 1000, maxBytes: MIB, redirects: 0 };
 /** Models that cannot chat, and those that Ollama runs on its own servers. */
 const UNSUITABLE = /embed|rerank|whisper|minilm|\bbge-|[:-]cloud$/i;
 
-const Listing = z.object({
-  object: z.literal('list'),
-  data: z.array(z.object({ id: z.string().max(600), max_model_len: z.int().min(2048).optional().catch(undefined) })),
+const tokens = z.int().min(2048).optional().catch(undefined);
+/** vLLM and llama.cpp each tell the size of the context in their own way. */
+const Entry = z.object({
+  id: z.string().max(600),
+  max_model_len: tokens,
+  meta: z.object({ n_ctx: tokens }).nullish().catch(null),
 });
+const Listing = z.object({ object: z.literal('list'), data: z.array(Entry) });
 
 function portsOf(list: string): string[] {
   const ports = list.split(/[\s,]+/).filter(Boolean);
@@ -27,7 +31,8 @@ async function agentAt(port: string): Promise<[port: string, AgentConfig] | unde
     const { data } = Listing.parse(JSON.parse(String((await httpGet(`${baseUrl}/models`, PROBE)).body)));
     const [first, ...rest] = data.filter(({ id }) => !UNSUITABLE.test(id));
     const others = rest.slice(0, 200).map(({ id }) => id);
-    const model = first && { baseUrl, name: first.id, others, contextWindow: first.max_model_len };
+    const contextWindow = first?.max_model_len ?? first?.meta?.n_ctx;
+    const model = first && { baseUrl, name: first.id, others, contextWindow };
     return model && [port, AgentConfig.parse({ model, description: model.name })];
   } catch {
     return undefined; // Nothing is there, or it is some other server.

@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { toNodeHandler } from '@modelcontextprotocol/node';
+import { createMcpHandler, McpServer } from '@modelcontextprotocol/server';
 import { expect, test } from 'vitest';
 import { isAlive } from '../../src/base/process-table.ts';
 import { linesOf } from '../support/agents.ts';
@@ -92,6 +94,21 @@ test('it fetches a page as text, searches where there is an endpoint, and can be
   expect(await agent.say(call('web_fetch', { url: `${web.url}/page` }), call('web_search', { query: 'a&b=$&' }))).toBe(
     'RESULT Café\nRESULT free\n/?q=a%26b%3D%24%26\nfound',
   );
+});
+
+test('an MCP server over HTTP gets its headers, and its tools the permission that the config gives', async () => {
+  const serve = toNodeHandler(
+    createMcpHandler(() => {
+      const server = new McpServer({ name: 'test', version: '1' });
+      server.registerTool('look.up', {}, () => ({ content: [{ type: 'text', text: 'found' }] }));
+      return server;
+    }),
+  );
+  const { url } = await site((request, response) =>
+    request.headers['x-team'] === 'a' ? serve(request, response) : response.writeHead(401).end(),
+  );
+  const agent = await solo({ mcpServers: { wiki: { url, headers: { 'x-team': 'a' }, permission: 'read' } } });
+  expect([await agent.say(call('mcp__wiki__look_up')), agent.asked]).toEqual(['RESULT found', []]);
 });
 
 test('a to-do list is a plan, a question is a form, and draws stay in range', async () => {
