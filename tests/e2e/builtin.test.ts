@@ -102,6 +102,18 @@ test('a follow-up continues after a restart, background commands end with the ta
   expect(requests.at(-1).model).toBe('big');
 });
 
+test('a command does not outlive an agent that is killed', async () => {
+  const node = await startNode('solo', { agents: { own: agentOn((await scripted()).url) } });
+  const pidFile = join(scratch(), 'pids');
+  const prompt = call('bash', { command: `printf '%s\\n' $PPID $$ > ${pidFile}; exec sleep 60` });
+  const task = runTask(node, { to: 'solo', prompt, permissions: 'approve-all' });
+  await expect.poll(() => linesOf(pidFile)).toHaveLength(2);
+  const [agent, command] = linesOf(pidFile).map(Number);
+  process.kill(agent, 'SIGKILL');
+  expect((await task).error.code).toBe('agent_exited');
+  await expect.poll(() => isAlive(command), { timeout: 10_000 }).toBe(false);
+});
+
 test('a question waits for `answer` when detached, and goes unanswered with nobody to ask', async () => {
   const { laptop } = await mesh();
   const { id } = await laptop.json('delegate', '--to', 'gpu', '--detach', QUESTION + call('bash', { command: 'true' }));
