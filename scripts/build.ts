@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
 import { writeNotices } from './notices.ts';
 
@@ -22,7 +22,12 @@ const out = process.env.ACPMESH_BUILD_DIR ?? '.';
 rmSync(`${out}/dist`, { recursive: true, force: true });
 const { metafile } = await build({
   ...common,
-  entryPoints: { cli: 'src/cli/main.ts', daemon: 'src/node/daemon.ts', 'demo-agent': 'src/cli/demo/agent.ts' },
+  entryPoints: {
+    cli: 'src/cli/main.ts',
+    daemon: 'src/node/daemon.ts',
+    agent: 'src/builtin/main.ts',
+    'demo-agent': 'src/cli/demo/agent.ts',
+  },
   outdir: `${out}/dist`,
   chunkNames: 'chunk-[hash]',
   splitting: true,
@@ -32,6 +37,7 @@ const { metafile } = await build({
   external: ['libsql', 'bufferutil', 'utf-8-validate'],
 });
 chmodSync(`${out}/dist/cli.js`, 0o755);
+cpSync('library', `${out}/dist/library`, { recursive: true });
 writeNotices(Object.keys(metafile.inputs), `${out}/dist/THIRD-PARTY-NOTICES.txt`);
 
 if (existsSync('tests/programs')) {

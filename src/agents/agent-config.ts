@@ -1,21 +1,20 @@
 import * as z from 'zod';
+import { Argv, BuiltinSettings, checkSettings, Text } from '../base/builtin-settings.ts';
 import { MAX_SECONDS } from '../base/limits.ts';
 import { PRESET_NAMES } from './preset.ts';
 
-/** YAML reads `8080` and `true` as other types, where a person means text. */
-export const Text = z.union([z.string(), z.number(), z.boolean()], 'Expected text').transform(String);
+export { Text };
 export const Seconds = z.number().positive().max(MAX_SECONDS);
 export const Tags = z.array(Text).max(100);
 
-const Argv = z.tuple([z.string().min(1)], Text, 'Expected a list, such as [node, agent.mjs]');
-
-const KINDS = ['preset', 'command', 'program'] as const;
+const KINDS = ['preset', 'command', 'program', 'model'] as const;
 
 export const AgentConfig = z
   .strictObject({
     preset: z.enum(PRESET_NAMES).optional().describe('A well-known agent, which is run in its asking mode'),
     command: Argv.optional().describe('Any ACP agent on stdio. With `preset`, replaces only its command'),
     program: Argv.optional().describe('A plain program: the prompt on stdin, the answer on stdout'),
+    ...BuiltinSettings.partial().shape,
     description: z.string().max(2000).optional().describe('What the agent is good at, for `best-fit` routing'),
     tags: Tags.default([]).describe("Labels for `--tag`, added to the node's own"),
     slots: z.int().min(1).max(10_000).default(2).describe('Turns that may run at once'),
@@ -34,6 +33,7 @@ export const AgentConfig = z
       })
       .prefault({}),
   })
+  .superRefine(checkSettings)
   .refine(
     (agent) => KINDS.filter((kind) => agent[kind]).length === (agent.preset && agent.command ? 2 : 1),
     `An agent needs exactly one of ${KINDS.join(', ')}`,

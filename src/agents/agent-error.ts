@@ -1,4 +1,5 @@
 import { RpcError } from '../acp/wire-errors.ts';
+import type { Launch } from '../base/builtin-settings.ts';
 import type { Exit } from '../base/child.ts';
 import { codeOf, type ErrorCode, MeshError } from '../base/errors.ts';
 import type { Trouble } from './health.ts';
@@ -21,14 +22,16 @@ export interface AgentLabel {
   label: string;
   node: string;
   preset?: Preset;
+  /** Set for the built-in agent. */
+  builtin?: { launch: Launch; login: string };
   /** Hides secrets in what the agent printed. */
   redact(text: string): string;
 }
 
-export const loginRemedy = ({ node, preset }: AgentLabel): string =>
+export const loginRemedy = ({ node, preset, builtin }: AgentLabel): string =>
   preset
     ? `On ${node}, log in with: ${preset.login}`
-    : `Log the agent in on ${node}, or give it its key under "env" in config.yaml.`;
+    : (builtin?.login ?? `Log the agent in on ${node}, or give it its key under "env" in config.yaml.`);
 
 export const withTail = (message: string, tail: string): string =>
   tail === '' ? message : `${message} Its last output:\n${tail}`;

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Channel } from '../acp/channel.ts';
 import { PermissionOption, type SessionUpdate, ToolCall } from '../acp/content.ts';
+import { ELICIT, Form, responseOf } from '../acp/question.ts';
 import { type Call, RpcPeer } from '../acp/rpc-peer.ts';
 import { ACP_VERSION } from '../acp/updates.ts';
 import { methodNotFound } from '../acp/wire-errors.ts';
@@ -119,11 +120,14 @@ export class AgentConnection {
   }
 
   async #initialize(): Promise<Capabilities> {
+    const { builtin } = this.#agent;
     // No `fs` and no `terminal`: the agent works on its own machine, with its own tools.
     const answer = await this.request('initialize', {
       protocolVersion: ACP_VERSION,
       clientInfo: { name: 'acpmesh', version: VERSION },
-      clientCapabilities: { session: { notices: {} } },
+      // Other agents might put an approval into a form, where no policy would see it.
+      clientCapabilities: { session: { notices: {} }, elicitation: builtin && { form: {} } },
+      _meta: builtin && { acpmesh: builtin.launch },
     });
     const { data } = Initialized.safeParse(answer);
     if (data && Number(data.protocolVersion ?? ACP_VERSION) === ACP_VERSION) return data.agentCapabilities;
@@ -142,6 +146,10 @@ export class AgentConnection {
   }
 
   async #serve(method: string, params: unknown, call: Call): Promise<unknown> {
+    if (method === ELICIT && this.#agent.builtin) {
+      const { sessionId, question } = validate(Form, params, 'question');
+      return responseOf(await this.#sessions.get(sessionId)?.question(question, call.signal));
+    }
     if (method !== 'session/request_permission') throw methodNotFound(method);
     const { sessionId, ...request } = validate(Permission, params, 'permission request');
     const optionId = await this.#sessions.get(sessionId)?.permission(request, call.signal);

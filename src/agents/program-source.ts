@@ -1,6 +1,7 @@
 import { promptText, textChunk } from '../acp/updates.ts';
 import { Child, type ChildOptions, type Command } from '../base/child.ts';
 import { MeshError } from '../base/errors.ts';
+import { rolePrompt } from '../skills/role.ts';
 import { type AgentLabel, exitError } from './agent-error.ts';
 import type { NoiseLog } from './noise-log.ts';
 import type { AgentSession, SessionRequest, SessionSource } from './session.ts';
@@ -24,7 +25,7 @@ function programSession(
     async configure({ model, mode }) {
       if (model ?? mode) throw new MeshError('usage', `${agent.label} is a plain program, with no models or modes.`);
     },
-    async prompt(prompt) {
+    async prompt(prompt, { role }) {
       const running = new Child(command, { ...options, cwd });
       child = running;
       const { stdin, stdout, stderr } = running.process;
@@ -33,7 +34,7 @@ function programSession(
         listener.active();
         noise('stderr', text);
       });
-      stdin.end(promptText(prompt));
+      stdin.end((role ? rolePrompt(role) : '') + promptText(prompt));
       const exit = await running.exited;
       if (exit.code !== 0) throw exitError(agent, command[0], exit, running.stderrTail);
       return { stopReason: 'end_turn' };

@@ -1,5 +1,7 @@
 import type { ContentBlock, PermissionOption, SessionUpdate, ToolCall } from '../acp/content.ts';
+import type { Question } from '../acp/question.ts';
 import type { MeshError } from '../base/errors.ts';
+import type { TurnTerms } from '../skills/role.ts';
 
 export interface PermissionRequest {
   toolCall: ToolCall;
@@ -12,6 +14,8 @@ export interface SessionListener {
   active(): void;
   /** Resolves with the id of the chosen option, or with nothing to cancel the request. */
   permission(request: PermissionRequest, signal: AbortSignal): Promise<string | undefined>;
+  /** Resolves with a person's answer, if one comes. */
+  question(question: Question, signal: AbortSignal): Promise<string | undefined>;
   /** Part of the agent's output was refused, so its answer cannot be whole. */
   broken(error: MeshError): void;
 }
@@ -26,6 +30,8 @@ export interface Place {
 export interface SessionRequest extends Place {
   /** The agent's own id for a session to continue. */
   resume?: string;
+  /** Whose notes the built-in agent keeps and recalls. */
+  memory?: { user: string; project: string };
   listener: SessionListener;
   signal: AbortSignal;
 }
@@ -44,7 +50,7 @@ export interface AgentSession {
   /** Whether a follow-up can continue after `close`. */
   readonly resumable: boolean;
   configure(choices: { model?: string; mode?: string }, signal: AbortSignal): Promise<void>;
-  prompt(prompt: ContentBlock[]): Promise<TurnResult>;
+  prompt(prompt: ContentBlock[], terms: TurnTerms): Promise<TurnResult>;
   /** Asks the agent to end the turn. It may not listen. */
   cancel(): void;
   /** Resolves once the processes that only this session used are gone. Never rejects. */

@@ -42,7 +42,8 @@ export class Child {
       detached: process.platform !== 'win32',
     });
     this.process = child;
-    this.#tree = new ProcessTree((row) => row.session === child.pid || row.owner() === mark);
+    // The built-in agent marks each of its commands by adding to its own mark.
+    this.#tree = new ProcessTree((row) => row.session === child.pid || Boolean(row.owner()?.startsWith(mark)));
     child.stdin.on('error', ignore);
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-TAIL_CHARS);

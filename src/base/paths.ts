@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, relative, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 
 const SECRET_NAME =
   /^(\.env.*|.*\.env|id_(rsa|dsa|ecdsa|ed25519)(_.*)?|.*\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|\.(netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)|\.?credentials(\.(json|ya?ml|toml))?|secrets?\.(json|ya?ml|toml)|service[-_]account.*\.json)$/i;
@@ -20,7 +20,8 @@ function landing(path: string, hops = 0): string {
   } catch (error) {
     if (hops > 40 || dirname(path) === path) throw error;
     const parent = landing(dirname(path), hops);
-    const entry = `${parent}${sep}${basename(path)}`;
+    // `parent` has no links left, so ".." can be folded. It must be, or "missing/../link" would hide the link.
+    const entry = join(parent, basename(path));
     if (!lstatSync(entry, { throwIfNoEntry: false })?.isSymbolicLink()) return entry;
     return landing(from(parent, readlinkSync(entry)), hops + 1);
   }

@@ -3,11 +3,13 @@ import { Command, CommanderError } from 'commander';
 import { problemOf } from '../base/errors.ts';
 import { VERSION } from '../base/version.ts';
 import { withExamples } from './arguments.ts';
+import { addAgentCommand, addAnswerCommand } from './commands/agent.ts';
 import { addDebateCommand } from './commands/debate.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addMeshCommands } from './commands/mesh.ts';
 import { addNodeCommands } from './commands/node.ts';
 import { addResultCommands } from './commands/results.ts';
+import { addSkillCommands } from './commands/skills.ts';
 import { addStdioCommands } from './commands/stdio.ts';
 import { addTaskCommands } from './commands/tasks.ts';
 import { addWorkCommands } from './commands/work.ts';
@@ -25,12 +27,15 @@ const program = new Command('acpmesh')
   .hook('preSubcommand', (_, subcommand) => void (program.opts().json && subcommand.setOptionValue('json', true)));
 
 addNodeCommands(program.commandsGroup('This node:'));
+addSkillCommands(program);
 addMeshCommands(program.commandsGroup('The mesh:'));
 addWorkCommands(program.commandsGroup('Sending work:'));
 addDebateCommand(program);
 addTaskCommands(program.commandsGroup('Tasks:'));
+addAnswerCommand(program);
 addResultCommands(program);
 addStdioCommands(program.commandsGroup('For other programs:'));
+addAgentCommand(program);
 addDemoCommand(program.commandsGroup('Trying it out:'));
 program.helpCommand(true);
 withExamples(program, [

@@ -60,7 +60,9 @@ export class Transcript implements View {
         break;
       case 'decision':
         if (event.reason === 'withdrawn') break;
-        if (!event.allowed) note(err.yellow(`! ${oneLine(event.title, 100)}: ${DENIALS[event.reason]}`));
+        if (event.answer !== undefined)
+          note(err.dim(`  ${oneLine(event.title, 100)} ${oneLine(event.answer || '(no answer)')}`));
+        else if (!event.allowed) note(err.yellow(`! ${oneLine(event.title, 100)}: ${DENIALS[event.reason]}`));
         else if (event.by) note(err.dim(`  ${oneLine(event.title, 100)}: approved on ${oneLine(event.by)}`));
         break;
       case 'notice':

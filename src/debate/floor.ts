@@ -130,7 +130,7 @@ export class Floor {
     }
     const timeout =
       group.turn.timeout && Math.min(MAX_SECONDS, (group.deadline - Date.now()) / 1000 + BACKSTOP_SECONDS);
-    const child = group.send(session, speaker.on, { ...group.turn, id, prompt, timeout });
+    const child = group.send(session, speaker.on, { ...group.turn, id, prompt, timeout, role: speaker.role });
     return group.outcome(child, id, (silentMs) => silentMs >= this.#config.patience * 1000);
   }
 }

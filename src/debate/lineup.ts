@@ -38,7 +38,12 @@ export function chooseDebaters(options: Option[]): Option[] {
 }
 
 /** `TARGET=TEXT` goes to that debater, and plain texts go to the others in order. */
-function assignStances(stances: string[], debaters: Target[], named: boolean): (string | undefined)[] {
+function assign(
+  what: 'stance' | 'role',
+  stances: string[],
+  debaters: Target[],
+  named: boolean,
+): (string | undefined)[] {
   const given = debaters.map((): string | undefined => undefined);
   const plain: string[] = [];
   for (const stance of stances) {
@@ -48,13 +53,13 @@ function assignStances(stances: string[], debaters: Target[], named: boolean): (
       continue;
     }
     const at = debaters.findIndex(({ node, agent }, i) => !given[i] && agent && isNamedBy({ node, agent }, target));
-    if (at < 0) throw new MeshError('usage', `No debater "${target}" is left for a stance. Add it: --with ${target}`);
+    if (at < 0) throw new MeshError('usage', `No debater "${target}" is left for a ${what}. Add it: --with ${target}`);
     given[at] = text;
   }
   const free = given.filter((stance) => !stance).length;
-  if (plain.length > free) throw new MeshError('usage', 'There are more stances than debaters. Add some with --with.');
+  if (plain.length > free) throw new MeshError('usage', `There are more ${what}s than debaters. Add some with --with.`);
   if (named && plain.length > 0 && plain.length < free)
-    throw new MeshError('usage', 'Say whose stance it is, as in: --stance "NODE/AGENT=Keep it simple"');
+    throw new MeshError('usage', `Say whose ${what} it is, as in: --${what} "NODE/AGENT=${plain[0]}"`);
   return given.map((stance) => stance || plain.shift());
 }
 
@@ -63,11 +68,17 @@ const speakerOf = (target: Target): Speaker => ({ on: placementOf(target), state
 export interface Wishes {
   with: string[];
   stances: string[];
+  roles: string[];
+  role?: string;
   moderator?: string | boolean;
 }
 
 /** Who debates and who moderates. A named debater that cannot be used is seated as one that has dropped out. */
-export async function lineUp(mesh: Mesh, wishes: Wishes): Promise<Pick<DebatePlan, 'seats' | 'moderator'>> {
+export async function lineUp(
+  mesh: Mesh,
+  wishes: Wishes,
+  roleNamed: (name: string) => Speaker['role'],
+): Promise<Pick<DebatePlan, 'seats' | 'moderator'>> {
   const named = wishes.with.length > 0;
   const reached = await fanoutTargets(mesh, wishes.with, true);
   const nodes = mesh.nodes();
@@ -82,11 +93,14 @@ export async function lineUp(mesh: Mesh, wishes: Wishes): Promise<Pick<DebatePla
 
   // An agent that is alone debates itself, in separate sessions.
   const debaters = chosen.length < QUORUM ? [...chosen, ...chosen] : chosen;
-  const stances = assignStances(wishes.stances, debaters, wishes.with.length > 1);
+  const stances = assign('stance', wishes.stances, debaters, wishes.with.length > 1);
+  const roles = assign('role', wishes.roles, debaters, wishes.with.length > 1);
   const seats = debaters.map((target, i): Seat => {
     const refusal = named ? reached[i % reached.length]?.refusal : undefined;
     const dropped = refusal && { round: 1, reason: refusal.message };
-    return { ...speakerOf(target), label: String.fromCharCode(65 + i), stance: stances[i], dropped };
+    const name = roles[i] ?? wishes.role;
+    const role = name === undefined ? undefined : roleNamed(name);
+    return { ...speakerOf(target), role, label: String.fromCharCode(65 + i), stance: stances[i], dropped };
   });
   if (wishes.moderator === false) return { seats };
   const moderator =

@@ -1,4 +1,4 @@
-import type { Placement } from '../tasks/task.ts';
+import type { Placement, Turn } from '../tasks/task.ts';
 import type { Debater, Position, Ruling, Stop } from './schema.ts';
 
 export const PLAN_VERSION = 1;
@@ -7,6 +7,7 @@ export interface Speaker {
   on: Placement;
   /** It remembers nothing between turns. */
   stateless?: boolean;
+  role?: Turn['role'];
 }
 
 export interface Seat extends Speaker {

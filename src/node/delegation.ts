@@ -4,6 +4,9 @@ import { newId } from '../base/ids.ts';
 import { suggest } from '../base/suggest.ts';
 import type { Dispatch } from '../pool/retrying.ts';
 import { type Route, RouteOptions } from '../pool/route.ts';
+import { projectAt } from '../skills/places.ts';
+import type { Role } from '../skills/role.ts';
+import { resolveRole } from '../skills/roles.ts';
 import { checkMayCall, placementOf, reachTarget } from '../tasks/targets.ts';
 import { Id, type TaskSummary, type Turn } from '../tasks/task.ts';
 import type { NewTask } from '../tasks/tasks.ts';
@@ -25,6 +28,7 @@ export type Routing = z.infer<typeof Routing>;
 /** What every kind of new task takes. */
 export const Work = TurnInput.extend({
   id: Id.optional().describe('Choose it to make a retry safe: the same task is never started twice'),
+  role: z.string().max(200).optional().describe('A role of the project or of this machine, such as reviewer'),
   ...WorkspaceOptions.shape,
 });
 export type Work = z.infer<typeof Work>;
@@ -69,6 +73,9 @@ export function routeOf({ to, policy, pool: name, tags, agent }: Routing, { node
   };
 }
 
+export const roleNamed = (name: string, cwd: string | undefined, { node }: Context): Role =>
+  resolveRole(name, { home: node.home.dir, project: cwd === undefined ? undefined : projectAt(cwd) });
+
 type Arrangement = Pick<NewTask, 'on' | 'kind' | 'notes'>;
 
 /** Starts a task of any kind, unless it exists. `arrange` says where it goes, and throws if it can go nowhere. */
@@ -83,9 +90,10 @@ async function start(
   const permissions = input.permissions ?? (dir === undefined ? undefined : 'approve-reads');
   const turn = turnOf({ ...input, permissions, turn: input.turn ?? FIRST_TURN });
   if (!tasks.journal.find(id)) {
+    const role = input.role === undefined ? undefined : roleNamed(input.role, cwd, context);
     const { notes, ...arrangement } = await arrange(turn);
     const { source, notices } = await carryTree(input, context);
-    const first = { ...turn, tree: source?.tree, dir, check };
+    const first = { ...turn, role, tree: source?.tree, dir, check };
     tasks.start({ id, turn: first, by: context.caller, ...arrangement, notes: { ...notes, cwd, source }, notices });
   }
   await tasks.commit(id, turn.id);

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { chmodSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { findModelServers } from '../agents/model-servers.ts';
 import { AgentRegistry } from '../agents/registry.ts';
 import { stopLeftovers } from '../base/child.ts';
 import { openDatabase } from '../base/database.ts';
@@ -58,7 +59,8 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
   // Before any task can start, so that no old process shares a directory with a new one.
   await stopLeftovers(owner);
 
-  const agents = new AgentRegistry({ owner, log, settings: config, changed: () => mesh.publish() });
+  const hosting = { owner, home: home.dir, log, settings: config, changed: () => mesh.publish() };
+  const agents = new AgentRegistry(hosting, config.agents ? undefined : await findModelServers());
   const mesh: Mesh = new Mesh({
     db,
     log,

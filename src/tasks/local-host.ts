@@ -175,6 +175,7 @@ export class LocalHost implements TaskHost {
         else if (journal.find(id) && !journal.failure) journal.append(id, { type: 'update', update });
       },
       permission: async (request, signal) => this.#runs.get(id)?.permission(request, signal),
+      question: async (question, signal) => this.#runs.get(id)?.question(question, signal),
       active: () => this.#runs.get(id)?.active(),
       broken: (error) => this.#runs.get(id)?.broken(error),
     };

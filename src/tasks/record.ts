@@ -1,6 +1,6 @@
 import type { Tree } from '../workspace/tree.ts';
 import type { Progress } from './state.ts';
-import type { TaskSummary } from './task.ts';
+import type { TaskSummary, Turn } from './task.ts';
 
 /** The working tree that a task was started from. */
 export interface Source {
@@ -23,6 +23,7 @@ export interface Notes {
   attempt?: number;
   /** On the running node: the agent's own id for the session. */
   session?: string;
+  role?: Turn['role'];
   /** In a copy: the running node's number for the last event copied. */
   cursor?: number;
   /** In a copy: turns to cancel as soon as the running node can be told. In a group: present once it is cancelled. */

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { ContentBlock, PermissionOption, SessionUpdate, ToolCall } from '../acp/content.ts';
+import { Question } from '../acp/question.ts';
 import { MAX_SECONDS } from '../base/limits.ts';
 import { PERMISSION_POLICIES } from '../base/policy.ts';
+import { Role } from '../skills/role.ts';
 import { Changes, Check, Tree } from '../workspace/tree.ts';
 
 /** Ids become directory names and git refs. */
@@ -41,6 +43,8 @@ export const Turn = z.object({
   timeout: z.number().positive().max(MAX_SECONDS).optional(),
   model: Name.optional(),
   mode: Name.optional(),
+  /** It holds for the task's later turns too. */
+  role: Role.optional(),
   tree: Tree.optional(),
   /** A directory that the running node shares, to work in in place of a tree. */
   dir: Name.optional(),
@@ -53,6 +57,7 @@ export const OpenRequest = z.object({
   id: Id,
   toolCall: ToolCall,
   options: z.array(PermissionOption),
+  question: Question.optional().describe('Set when the agent wants an answer, and not a permission'),
   from: Name.optional().describe('In a group, the agent that asks'),
 });
 export type OpenRequest = z.infer<typeof OpenRequest>;
@@ -61,6 +66,7 @@ export const Answer = z.object({
   request: Id.optional().describe('Default: the oldest open request'),
   allow: z.boolean(),
   option: z.string().optional().describe("One of the request's own options, in place of the one-time choice"),
+  text: z.string().max(100_000).optional().describe('The answer to a question, or the number of one of its choices'),
 });
 export type Answer = z.infer<typeof Answer>;
 
@@ -101,6 +107,8 @@ export const HostEvent = z.discriminatedUnion('type', [
     /** `cap` is the running node's own limit, and `nobody` means that no person could be asked. */
     reason: z.enum(['policy', 'person', 'cap', 'nobody', 'withdrawn']),
     by: Name.optional(),
+    /** Set for a question. It is empty if no answer came. */
+    answer: z.string().optional(),
     at,
   }),
   event('notice', { level: z.enum(['info', 'warning']), message: z.string() }),

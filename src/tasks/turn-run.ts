@@ -1,4 +1,5 @@
 import type { SessionUpdate } from '../acp/content.ts';
+import type { Question } from '../acp/question.ts';
 import { isToolUpdate, ToolCalls } from '../acp/updates.ts';
 import type { HostedAgent } from '../agents/hosted-agent.ts';
 import type { AgentSession, PermissionRequest, Place, SessionListener, TurnResult } from '../agents/session.ts';
@@ -74,6 +75,7 @@ export class TurnRun implements SessionListener {
     this.#agent = agent;
     this.turn = turn;
     this.#site = siteFor(context, id, turn);
+    if (turn.role) context.journal.note(id, { role: turn.role });
   }
 
   /** Never rejects. `slot` is one that was taken when the task was admitted. */
@@ -127,6 +129,10 @@ export class TurnRun implements SessionListener {
     if (this.approvals?.denied !== undefined) this.#spoke = false;
     this.active();
     return option;
+  }
+
+  async question(question: Question, signal: AbortSignal): Promise<string | undefined> {
+    return this.#stopped ? undefined : this.approvals?.inquire(question, signal).finally(() => this.active());
   }
 
   active(): void {
@@ -185,9 +191,10 @@ export class TurnRun implements SessionListener {
 
     const { idle } = this.#agent.config.timeouts;
     this.#clock.set('idle', idle, () => this.#fail('agent_stalled', `sent nothing for ${idle} s`));
-    if (journal.get(this.#id).notes.session !== session.id) journal.note(this.#id, { session: session.id });
+    const { session: known, role } = journal.get(this.#id).notes;
+    if (known !== session.id) journal.note(this.#id, { session: session.id });
     this.#prompted = true;
-    const answered = session.prompt(this.#agent.guard(this.turn.prompt, place, policy));
+    const answered = session.prompt(this.#agent.guard(this.turn.prompt, place, policy), { role, policy });
     try {
       return this.#outcome(await abortable(answered, signal));
     } catch (error) {
@@ -205,7 +212,15 @@ export class TurnRun implements SessionListener {
     if (notes.session === undefined && task.usage && task.attempts.length === 0) {
       this.#notice('The earlier turns never reached the agent, so this one starts a new session.');
     }
-    return this.#agent.open({ ...place, resume: notes.session, listener: this.#context.listener(this.#id), signal });
+    const project = task.dir ?? (this.turn.tree ?? notes.site?.tree)?.store ?? '';
+    const memory = { user: task.callerId, project };
+    return this.#agent.open({
+      ...place,
+      memory,
+      resume: notes.session,
+      listener: this.#context.listener(this.#id),
+      signal,
+    });
   }
 
   #outcome({ stopReason, ...spent }: TurnResult): Ending {

@@ -44,6 +44,8 @@ test.each([
   ['agents:\n  x:\n    command: node agent.js\n', /:3: agents\.x\.command: Expected a list/],
   ['agents:\n  a/b: { preset: claude }\n', /:2: agents\.a\/b: A name is/],
   ['peers:\n  - 10.0.0.1:7420\n  - gpu\n', /:3: peers\.1: Expected HOST:PORT/],
+  ['agents:\n  x:\n    model: { name: m }\n', /:3: agents\.x\.model\.baseUrl: Give the server/],
+  ['agents:\n  x:\n    preset: claude\n    tools: [read]\n', /:4: agents\.x\.tools: Only an agent with a "model"/],
   ['name: a\nname: b\n', /:2: .*unique/],
   ['http: { host: 0.0.0.0 }\n', /:1: http\.host: .*loopback/],
   [`agents:\n  x:\n    preset: claude\n    env:\n      K: \${UNSET}\n`, /:5: agents\.x\.env\.K: UNSET is not set/],

@@ -87,7 +87,14 @@ export class TestNode {
   constructor(name: string, config: object = {}, { host, env }: NodeOptions = {}) {
     this.name = name;
     this.#host = host;
-    this.env = { PATH: process.env.PATH, HOME: join(this.dir, 'user'), ACPMESH_HOME: this.home, ...env };
+    // With no ports, a node that has no `agents` does not look for this machine's model servers.
+    this.env = {
+      PATH: process.env.PATH,
+      HOME: join(this.dir, 'user'),
+      ACPMESH_HOME: this.home,
+      ACPMESH_MODEL_PORTS: '',
+      ...env,
+    };
     for (const dir of [this.home, this.cwd, join(this.dir, 'user')]) mkdirSync(dir);
     this.configure(config);
     onStop(async () => {

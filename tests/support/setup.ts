@@ -1,4 +1,6 @@
 import { afterEach } from 'vitest';
 import { stopAll } from './nodes.ts';
 
+process.env.ACPMESH_MODEL_PORTS = '';
+
 afterEach(stopAll);

@@ -1,6 +1,6 @@
+import { lineage } from '../../base/lineage.ts';
 import type { Preset, TurnWatcher } from '../preset.ts';
 import { extendVariable } from './json-variable.ts';
-import { lineage } from './workspace-settings.ts';
 
 interface Update {
   sessionUpdate?: string;

@@ -1,5 +1,6 @@
 import { lstatSync, realpathSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { lineage } from '../../base/lineage.ts';
 import type { Preset } from '../preset.ts';
 
 /** Names of files and directories, at any depth, through which a project configures an agent. */
@@ -16,12 +17,6 @@ export const AGENT_SETTINGS: readonly string[] = [
   'opencode.json',
   'opencode.jsonc',
 ];
-
-/** `dir` and each directory above it, nearest first. */
-export function lineage(dir: string): string[] {
-  const parent = dirname(dir);
-  return parent === dir ? [dir] : [dir, ...lineage(parent)];
-}
 
 /**
  * The settings that the agent would obey in a session at `cwd`. Agents search upwards, so this does too, as far as

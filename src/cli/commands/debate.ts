@@ -6,7 +6,8 @@ import { follow } from '../follow.ts';
 import { err, note } from '../output.ts';
 import { turnInput, type WorkFlags, withPromptFlags } from './work.ts';
 
-interface DebateFlags extends WorkFlags {
+interface DebateFlags extends Omit<WorkFlags, 'role'> {
+  role?: string[];
   with?: string[];
   stance?: string[];
   moderator?: string | false;
@@ -33,6 +34,7 @@ export function addDebateCommand(program: Command): void {
   ])
     .option('--with <target>', 'a debater; can be repeated (default: up to three healthy agents)', collect)
     .option('--stance <[target=]text>', "a debater's viewpoint; can be repeated", collect)
+    .option('--role <[target=]name>', "a debater's role; can be repeated, and one alone is everyone's", collect)
     .option('--moderator <target>', 'who moderates (default: chosen for you)')
     .option('--no-moderator', 'let the debaters vote')
     .option('--rounds <count>', 'the most rounds, the opening included (default: 3)', wholeNumber)
@@ -41,11 +43,13 @@ export function addDebateCommand(program: Command): void {
     .option('--max-turns <count>', "the most turns in all, the moderator's included", wholeNumber);
   withTurnFlags(withPromptFlags(debate)).action(async (words: string[], flags: DebateFlags) => {
     const { stance: stances, moderator, rounds, earlyStop, choices, maxTurns } = flags;
-    const turn = await turnInput(words, flags);
+    const role = flags.role?.length === 1 ? flags.role.find((one) => !one.includes('=')) : undefined;
+    const roles = role === undefined ? flags.role : [];
+    const turn = await turnInput(words, { ...flags, role });
     if (turn.permissions && !covers('approve-reads', turn.permissions))
       note(err.yellow(`A debate only reads, so --${turn.permissions} has no effect.`));
     const client = await connect();
-    const input = { ...turn, with: flags.with, stances, moderator, rounds, earlyStop, choices, maxTurns };
+    const input = { ...turn, with: flags.with, stances, roles, moderator, rounds, earlyStop, choices, maxTurns };
     process.exitCode = await follow(client, await client.debate(input), flags);
   });
   for (const option of debate.options) {

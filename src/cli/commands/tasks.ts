@@ -3,7 +3,7 @@ import { ago, count, usageText } from '../../base/figures.ts';
 import { shortId } from '../../base/ids.ts';
 import { connect, type Output } from '../../client/client.ts';
 import { command, seconds, wholeNumber } from '../arguments.ts';
-import { describeRequest } from '../ask.ts';
+import { answerHint, describeRequest } from '../ask.ts';
 import { type FollowFlags, follow } from '../follow.ts';
 import { err, type Format, note, out, paintState, print, printTable, report } from '../output.ts';
 import { diffstat, isEnded, summaryLine, whereOf } from '../task-text.ts';
@@ -34,9 +34,9 @@ async function printTask(task: Output<'show'>): Promise<void> {
   if (task.empty) print(out.dim('\nThe answer is empty.'));
   if (task.changes?.files) print(`\n${diffstat(out, task.changes)}`);
   if (task.error) print(`\n${out.red(plain(task.error.message))}`);
-  for (const request of task.requests) print(`\n${out.yellow('Waiting for approval:')} ${describeRequest(request)}`);
-  if (task.requests.length > 0)
-    note(`\nAnswer with: acpmesh approve ${shortId(task.id)}, or: acpmesh deny ${shortId(task.id)}`);
+  for (const request of task.requests)
+    print(`\n${out.yellow(`Waiting for ${request.question ? 'an answer' : 'approval'}:`)} ${describeRequest(request)}`);
+  if (task.requests[0]) note(`\n${answerHint(task.id, task.requests[0])}`);
 }
 
 export function addTaskCommands(program: Command): void {

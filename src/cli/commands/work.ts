@@ -14,6 +14,7 @@ export interface WorkFlags extends FollowFlags, TurnFlags {
   workspace?: boolean;
   include?: string[];
   dir?: string;
+  role?: string;
 }
 
 const withInputFlags = (added: Command): Command =>
@@ -46,8 +47,11 @@ export async function turnInput(words: string[], flags: WorkFlags) {
     workspace: flags.workspace,
     include: flags.include,
     dir: flags.dir,
+    role: flags.role,
   };
 }
+
+export const roleOption = (): Option => new Option('--role <name>', 'a role to take; list them with: acpmesh roles');
 
 export interface RouteFlags {
   to?: string;
@@ -101,6 +105,7 @@ export function addWorkCommands(program: Command): void {
     'acpmesh delegate --policy lowest-load --tag linux --detach --approve-all -f plan.md',
   ]);
   withTurnFlags(withPromptFlags(withRouteFlags(delegate)))
+    .addOption(roleOption())
     .addOption(new Option('--explain', 'first show how the pool sees each agent').conflicts('to'))
     .addOption(new Option('--dry-run', 'show only that, and start nothing').conflicts('to'))
     .action(async (words: string[], flags: WorkFlags & RouteFlags & { explain?: boolean; dryRun?: boolean }) => {
@@ -122,6 +127,7 @@ export function addWorkCommands(program: Command): void {
     'acpmesh fanout --to gpu/claude --to mini/codex --first 1 "Find the leak"',
   ])
     .option('--to <target>', 'ask only this target; can be repeated', collect)
+    .addOption(roleOption())
     .option('--all-agents', 'ask every agent of every node')
     .option('--first <count>', 'cancel the rest after this many successes', wholeNumber)
     .option('--check <command>', "run this in each result's checkout, and rank the results");

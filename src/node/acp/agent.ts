@@ -21,7 +21,10 @@ const MAX_SESSIONS = 10_000;
 
 const Initialize = z.object({
   clientCapabilities: z
-    .object({ session: z.object({ notices: z.unknown().optional() }).nullish() })
+    .object({
+      session: z.object({ notices: z.unknown().optional() }).nullish(),
+      elicitation: z.object({ form: z.unknown().optional() }).nullish(),
+    })
     .nullish()
     .catch(undefined),
 });
@@ -90,6 +93,7 @@ export class AcpAgent {
 
   #initialize({ clientCapabilities }: z.infer<typeof Initialize>): InitializeResponse {
     this.#client.showsNotices = Boolean(clientCapabilities?.session?.notices);
+    this.#client.takesQuestions = Boolean(clientCapabilities?.elicitation?.form);
     return {
       protocolVersion: ACP_VERSION,
       agentInfo: { name: 'acpmesh', version: VERSION },

@@ -1,6 +1,7 @@
 import type { PromptResponse, RequestPermissionResponse, StopReason } from '@agentclientprotocol/sdk';
 import type * as z from 'zod';
 import type { ContentBlock, SessionUpdate } from '../../acp/content.ts';
+import { answerIn, ELICIT, formOf, type Question } from '../../acp/question.ts';
 import type { RpcPeer } from '../../acp/rpc-peer.ts';
 import { textChunk } from '../../acp/updates.ts';
 import { ignore } from '../../base/async.ts';
@@ -21,6 +22,7 @@ export type SessionDefaults = z.infer<typeof SessionDefaults>;
 export interface AcpClient {
   rpc: RpcPeer;
   showsNotices: boolean;
+  takesQuestions?: boolean;
 }
 
 const STOP_REASONS: StopReason[] = ['end_turn', 'max_tokens', 'max_turn_requests', 'refusal'];
@@ -172,7 +174,7 @@ export class AcpSession {
     for (const request of this.#tasks.journal.find(this.id)?.task.requests ?? []) this.#ask(request);
   }
 
-  #ask({ id: request, toolCall, options }: OpenRequest): void {
+  #ask({ id: request, toolCall, options, question }: OpenRequest): void {
     if (this.#asking.has(request) || this.#detached) return;
     const asking = new AbortController();
     this.#asking.set(request, asking);
@@ -188,9 +190,18 @@ export class AcpSession {
       await this.#tasks.answer(this.id, answer, this.#tasks.mesh.nameOf(this.#tasks.mesh.id));
     };
     // A request that this client fails to answer stays open for `approve` and `deny`.
-    void relay()
+    void (question ? this.#inquire(request, question, asking.signal) : relay())
       .catch(ignore)
       .finally(() => this.#asking.delete(request));
+  }
+
+  /** A client without forms skips its own turn's questions, which the agent can then ask in its answer. */
+  async #inquire(request: string, question: Question, signal: AbortSignal): Promise<void> {
+    const { rpc, takesQuestions } = this.#client;
+    if (!takesQuestions && this.#turns.size === 0) return;
+    const text = takesQuestions ? answerIn(await rpc.request(ELICIT, formOf(this.id, question), signal)) : undefined;
+    const answer = { request, allow: Boolean(text?.trim()), text };
+    await this.#tasks.answer(this.id, answer, this.#tasks.mesh.nameOf(this.#tasks.mesh.id));
   }
 
   /** Where notices are not supported they go as thoughts, so that they never become part of the answer. */

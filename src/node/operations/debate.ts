@@ -6,7 +6,7 @@ import { lineUp } from '../../debate/lineup.ts';
 import { type DebatePlan, PLAN_VERSION, remaining } from '../../debate/plan.ts';
 import { CAPS } from '../../debate/replies.ts';
 import { MAX_DEBATERS, MAX_ROUNDS } from '../../debate/schema.ts';
-import { Started, startGroup, Work } from '../delegation.ts';
+import { roleNamed, Started, startGroup, Work } from '../delegation.ts';
 import { operation } from '../operation.ts';
 
 const QUESTION_CHARS = 4000;
@@ -30,6 +30,11 @@ const DebateInput = Work.omit({ ask: true }).extend({
     .max(MAX_DEBATERS)
     .default([])
     .describe('Viewpoints, each as TARGET=TEXT, or as plain texts for the debaters in order'),
+  roles: z
+    .array(z.string().trim().min(1).max(800))
+    .max(MAX_DEBATERS)
+    .default([])
+    .describe('Roles, given out as stances are. `role` is for the debaters that get none'),
   moderator: z.union([z.string(), z.boolean()]).optional().describe('A target, or false for a vote. Default: chosen'),
   rounds: z.int().min(1).max(MAX_ROUNDS).default(3).describe('The most rounds, the opening included'),
   earlyStop: z.boolean().default(true).describe('Whether it may stop before the last round'),
@@ -50,7 +55,8 @@ export const debateOperations = {
         const whole = typeof prompt === 'string' ? prompt : promptText(prompt);
         const question = whole.length > QUESTION_CHARS ? `${whole.slice(0, QUESTION_CHARS).toWellFormed()}…` : whole;
         const terms = { version: PLAN_VERSION, question, choices, maxRounds, maxTurns, earlyStop };
-        const plan: DebatePlan = { ...terms, ...(await lineUp(context.node.mesh, input)), rounds: [] };
+        const cast = await lineUp(context.node.mesh, input, (name) => roleNamed(name, input.cwd, context));
+        const plan: DebatePlan = { ...terms, ...cast, rounds: [] };
         const openings = remaining(plan).length;
         if (maxTurns !== undefined && maxTurns < openings)
           throw new MeshError('usage', `The openings alone take ${openings} turns. Raise --max-turns.`);
