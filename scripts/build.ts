@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
 import { declarations } from './declarations.ts';
 import { writeNotices } from './notices.ts';
@@ -27,6 +27,7 @@ const { metafile } = await build({
     index: 'src/client/index.ts',
     cli: 'src/cli/main.ts',
     daemon: 'src/node/daemon.ts',
+    agent: 'src/builtin/main.ts',
     'demo-agent': 'src/cli/demo/agent.ts',
   },
   outdir: `${out}/dist`,
@@ -39,6 +40,7 @@ const { metafile } = await build({
 });
 writeFileSync(`${out}/dist/index.d.ts`, declarations());
 chmodSync(`${out}/dist/cli.js`, 0o755);
+cpSync('library', `${out}/dist/library`, { recursive: true });
 writeNotices(Object.keys(metafile.inputs), `${out}/dist/THIRD-PARTY-NOTICES.txt`);
 
 if (existsSync('tests/programs')) {

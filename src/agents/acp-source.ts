@@ -7,6 +7,7 @@ import { AcpSession } from './acp-session.ts';
 import type { AgentConfig } from './agent-config.ts';
 import { type AgentLabel, AgentTrouble, loginRemedy, startFailure, withTail } from './agent-error.ts';
 import { AgentConnection, type AgentPipe } from './connection.ts';
+import { offersIn } from './offers.ts';
 import { obeyedSettings } from './presets.ts';
 import type { AgentSession, SessionRequest, SessionSource } from './session.ts';
 import type { Report } from './sources.ts';
@@ -18,6 +19,7 @@ const SPARE_DELAY_MS = 1000;
 /** An ACP agent's connections: one for each task with a spare kept ready, or one that all tasks share. */
 export class AcpSource implements SessionSource {
   accepts?: string[];
+  offers?: SessionSource['offers'];
   readonly #agent: AgentLabel;
   readonly #config: AgentConfig;
   readonly #pipe: (distrusted?: string) => AgentPipe;
@@ -60,6 +62,7 @@ export class AcpSource implements SessionSource {
       const preamble = distrust && !request.resume ? instructions(request, distrust.instructions) : undefined;
       await abortable(Promise.race([session.open(request, preamble), late.promise]), request.signal);
       this.#learn(connection);
+      this.offers ??= offersIn(session.settings, this.#agent, this.#config);
       this.#keepReady();
       return session;
     } catch (error) {

@@ -1,6 +1,7 @@
 import type { PermissionOption, ToolCall } from '../acp/content.ts';
 import { isSecret, pathInside } from '../base/paths.ts';
 import { covers, type PermissionPolicy } from '../base/policy.ts';
+import { meshToolPolicy } from './mesh-tools.ts';
 import { AGENT_SETTINGS } from './presets.ts';
 import type { PermissionRequest } from './session.ts';
 import { pathsOf } from './tool-paths.ts';
@@ -10,6 +11,8 @@ export interface Terms {
   /** The most that anyone may approve on this node. */
   cap: PermissionPolicy;
   canAsk: boolean;
+  /** The agent was given the mesh's tools. */
+  delegates?: boolean;
   root: string;
   cwd: string;
 }
@@ -38,9 +41,12 @@ export function optionFor(options: PermissionOption[], allow: boolean): string |
   return options.find(({ kind }) => kind === (allow ? 'allow_once' : 'reject_once'))?.optionId;
 }
 
-export function judge({ toolCall, options }: PermissionRequest, { policy, cap, canAsk, root, cwd }: Terms): Verdict {
+export function judge(
+  { toolCall, options }: PermissionRequest,
+  { policy, cap, canAsk, delegates, root, cwd }: Terms,
+): Verdict {
   if (policy === 'deny-all') return { allowed: false, reason: 'policy' };
-  const needed = policyNeeded(toolCall, root, cwd);
+  const needed = (delegates && meshToolPolicy(toolCall)) || policyNeeded(toolCall, root, cwd);
   if (!covers(cap, needed)) return { allowed: false, reason: 'cap' };
   if (covers(policy, needed) && optionFor(options, true) !== undefined) return { allowed: true, reason: 'policy' };
   return canAsk ? 'ask' : { allowed: false, reason: 'nobody' };

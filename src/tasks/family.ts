@@ -87,15 +87,15 @@ export class Family {
 
   /** The request becomes the parent's own. It loses its kind, since its paths mean nothing in the parent's directory. */
   async #relay(run: TurnRun, child: string, request: OpenRequest, signal: AbortSignal): Promise<void> {
-    const { id, toolCall, from } = request;
+    const { id, toolCall, question, from } = request;
     const options = request.options.filter(({ kind }) => kind.endsWith('_once'));
-    const title = `${from}: ${toolCall.title ?? toolCall.kind}`;
-    const chosen = await run.permission(
-      { toolCall: { ...toolCall, toolCallId: id, kind: 'other', title }, options },
-      signal,
-    );
-    const allow = chosen !== undefined && chosen === optionFor(options, true);
-    if (!signal.aborted) await this.#tasks.answer(child, { request: id, allow }, run.agent.label);
+    const call = { ...toolCall, toolCallId: id, kind: 'other', title: `${from}: ${toolCall.title ?? toolCall.kind}` };
+    const reply = await (question
+      ? run.question(question, signal)
+      : run.permission({ toolCall: call, options }, signal));
+    const allow = reply !== undefined && (question !== undefined || reply === optionFor(options, true));
+    if (!signal.aborted)
+      await this.#tasks.answer(child, { request: id, allow, text: question && reply }, run.agent.label);
   }
 
   /** However a turn ends, nobody is left to collect what it delegated. */

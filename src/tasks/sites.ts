@@ -60,8 +60,9 @@ function sharedSite({ directories }: TurnContext, name: string): Site {
   };
 }
 
-/** A task's first turn decides where all of its turns run. */
-export function siteFor(context: TurnContext, id: string, turn: Turn): Site {
+/** A task's first turn decides where all of its turns run. An agent that is `elsewhere` can see none of this machine's files. */
+export function siteFor(context: TurnContext, id: string, turn: Turn, elsewhere = false): Site {
+  if (elsewhere) return emptySite(context, id);
   const { task, notes } = context.journal.get(id);
   const tree = turn.tree ?? notes.site?.tree;
   if (task.dir !== undefined) return sharedSite(context, task.dir);

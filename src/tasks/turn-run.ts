@@ -1,5 +1,6 @@
 import type { SessionUpdate } from '../acp/content.ts';
 import { localized } from '../acp/links.ts';
+import type { Question } from '../acp/question.ts';
 import { isToolUpdate, ToolCalls } from '../acp/updates.ts';
 import type { HostedAgent } from '../agents/hosted-agent.ts';
 import type { AgentSession, PermissionRequest, Place, SessionListener, TurnResult } from '../agents/session.ts';
@@ -74,7 +75,8 @@ export class TurnRun implements SessionListener {
     this.#id = id;
     this.agent = agent;
     this.turn = turn;
-    this.#site = siteFor(context, id, turn);
+    this.#site = siteFor(context, id, turn, agent.config.url !== undefined);
+    if (turn.role) context.journal.note(id, { role: turn.role });
   }
 
   /** Never rejects. `slot` is one that was taken when the task was admitted. */
@@ -131,6 +133,10 @@ export class TurnRun implements SessionListener {
     return option;
   }
 
+  async question(question: Question, signal: AbortSignal): Promise<string | undefined> {
+    return this.#stopped ? undefined : this.approvals?.inquire(question, signal).finally(() => this.active());
+  }
+
   active(): void {
     this.#clock.extend('idle', this.agent.config.timeouts.idle);
   }
@@ -148,12 +154,15 @@ export class TurnRun implements SessionListener {
   async #prepare(signal: AbortSignal): Promise<{ place: Place; policy: PermissionPolicy }> {
     const place = await this.#site.enter(signal);
     this.#place = place;
-    if (this.turn.tree) this.#record({ type: 'entered', root: place.root });
+    if (this.turn.tree && this.agent.config.url)
+      this.#notice(`${this.agent.label} is at a URL, so it is sent no files.`);
+    else if (this.turn.tree) this.#record({ type: 'entered', root: place.root });
     const cap = this.#context.cap();
     const { permissions: asked, ask: canAsk } = this.turn;
     const policy = lesser(cap, asked);
     if (policy !== asked) this.#notice(`${this.agent.label} allows at most --${cap}.`);
-    this.approvals = new Approvals({ policy: asked, cap, canAsk, ...place }, this.#clock, (event) =>
+    const delegates = this.agent.config.delegates.length > 0;
+    this.approvals = new Approvals({ policy: asked, cap, canAsk, delegates, ...place }, this.#clock, (event) =>
       this.#record(event),
     );
     signal.throwIfAborted();
@@ -188,9 +197,11 @@ export class TurnRun implements SessionListener {
 
     const { idle } = this.agent.config.timeouts;
     this.#clock.set('idle', idle, () => this.#fail('agent_stalled', `sent nothing for ${idle} s`));
-    if (journal.get(this.#id).notes.session !== session.id) journal.note(this.#id, { session: session.id });
+    const { session: known, role } = journal.get(this.#id).notes;
+    if (known !== session.id) journal.note(this.#id, { session: session.id });
     this.#prompted = true;
-    const answered = session.prompt(this.agent.guard(localized(this.turn.prompt, place.root), place, policy));
+    const prompt = this.agent.guard(localized(this.turn.prompt, place.root), place, policy);
+    const answered = session.prompt(prompt, { role, policy });
     try {
       return this.#outcome(await abortable(answered, signal));
     } catch (error) {
@@ -208,7 +219,16 @@ export class TurnRun implements SessionListener {
     if (notes.session === undefined && task.usage && task.attempts.length === 0) {
       this.#notice('The earlier turns never reached the agent, so this one starts a new session.');
     }
-    return this.agent.open({ ...place, resume: notes.session, listener: this.#context.listener(this.#id), signal });
+    const project = task.dir ?? (this.turn.tree ?? notes.site?.tree)?.store ?? '';
+    const memory = { user: task.callerId, project };
+    return this.agent.open({
+      ...place,
+      task: this.#id,
+      memory,
+      resume: notes.session,
+      listener: this.#context.listener(this.#id),
+      signal,
+    });
   }
 
   #outcome({ stopReason, ...spent }: TurnResult): Ending {

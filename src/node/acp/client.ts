@@ -1,11 +1,13 @@
 import type { RequestPermissionResponse } from '@agentclientprotocol/sdk';
 import type { PermissionOption, SessionUpdate, ToolCall } from '../../acp/content.ts';
+import { answerIn, ELICIT, formOf, type Question } from '../../acp/question.ts';
 import type { RpcPeer } from '../../acp/rpc-peer.ts';
 import { textChunk } from '../../acp/updates.ts';
 
 export interface AcpClient {
   rpc: RpcPeer;
   showsNotices: boolean;
+  takesQuestions?: boolean;
 }
 
 /** The client's end of one session. */
@@ -31,6 +33,14 @@ export class Editor {
 
   notice(severity: string, title: string): void {
     this.send({ sessionUpdate: 'notice', severity, title });
+  }
+
+  get takesQuestions(): boolean {
+    return this.#client.takesQuestions ?? false;
+  }
+
+  async inquire(question: Question, signal: AbortSignal): Promise<string | undefined> {
+    return answerIn(await this.#client.rpc.request(ELICIT, formOf(this.#sessionId, question), signal));
   }
 
   /** Resolves with the chosen option, or with nothing if the client cancels. */

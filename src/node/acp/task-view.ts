@@ -1,7 +1,7 @@
 import type { SessionUpdate } from '../../acp/content.ts';
 import { localized, relocated } from '../../acp/links.ts';
 import { ignore } from '../../base/async.ts';
-import type { Ending, OpenRequest, TaskEvent } from '../../tasks/task.ts';
+import type { Answer, Ending, OpenRequest, TaskEvent } from '../../tasks/task.ts';
 import type { Tasks } from '../../tasks/tasks.ts';
 import type { Editor } from './client.ts';
 
@@ -142,19 +142,29 @@ export class TaskView {
     for (const request of this.#tasks.journal.find(this.id)?.task.requests ?? []) this.#ask(request);
   }
 
-  #ask({ id: request, toolCall, options, from }: OpenRequest): void {
-    if (this.#asking.has(request) || this.#detached) return;
+  #ask(request: OpenRequest): void {
+    const { editor } = this.#viewer;
+    const isForOthers = request.question && !editor.takesQuestions && this.#turns.size === 0;
+    if (this.#asking.has(request.id) || this.#detached || isForOthers) return;
     const asking = new AbortController();
-    this.#asking.set(request, asking);
-    const relay = async () => {
-      const call = from ? { ...toolCall, toolCallId: request, title: `${from}: ${toolCall.title}` } : toolCall;
-      const chosen = await this.#viewer.editor.ask(this.#relocated(call), options, asking.signal);
-      const answer = { request, allow: chosen?.kind.startsWith('allow') ?? false, option: chosen?.optionId };
-      await this.#tasks.answer(this.id, answer, this.#tasks.mesh.nameOf(this.#tasks.mesh.id));
-    };
+    const { mesh } = this.#tasks;
+    this.#asking.set(request.id, asking);
     // A request that this client fails to answer stays open for `approve` and `deny`.
-    void relay()
+    void this.#answerTo(request, asking.signal)
+      .then((answer) => this.#tasks.answer(this.id, { request: request.id, ...answer }, mesh.nameOf(mesh.id)))
       .catch(ignore)
-      .finally(() => this.#asking.delete(request));
+      .finally(() => this.#asking.delete(request.id));
+  }
+
+  async #answerTo({ id, toolCall, options, question, from }: OpenRequest, signal: AbortSignal): Promise<Answer> {
+    const { editor } = this.#viewer;
+    if (question) {
+      // A client without forms skips the question, which the agent can then ask in its answer.
+      const text = editor.takesQuestions ? await editor.inquire(question, signal) : undefined;
+      return { allow: Boolean(text?.trim()), text };
+    }
+    const call = from ? { ...toolCall, toolCallId: id, title: `${from}: ${toolCall.title}` } : toolCall;
+    const chosen = await editor.ask(this.#relocated(call), options, signal);
+    return { allow: chosen?.kind.startsWith('allow') ?? false, option: chosen?.optionId };
   }
 }

@@ -47,7 +47,7 @@ function adviceOn(task: ShownTask, next: number | undefined): (string | false | 
     task.headline,
     error?.message,
     state === 'waiting' &&
-      `It waits for the user about ${asked}. Only the user can answer, with "acpmesh approve ${id}" or "acpmesh deny ${id}".`,
+      `It waits for the user about ${asked}. Only the user can answer, with "acpmesh ${requests[0]?.question ? `answer ${id} TEXT` : `approve ${id}`}" or "acpmesh deny ${id}".`,
     !hasEnded(task) && `It goes on in the background. Do not start it again: call task_wait with the id ${id}.`,
     next !== undefined && `The text was cut. To read on, call task_wait with the offset ${next}.`,
     changes?.files
