@@ -1,8 +1,8 @@
 // What a delegation costs through each interface, and how soon the MCP server is ready.
 import assert from 'node:assert/strict';
-import { sdkClient, transports } from '../tests/support/acp-client.ts';
 import { mcpClient } from '../tests/support/mcp-client.ts';
-import { program, startMesh, stopAll } from '../tests/support/nodes.ts';
+import { onStop, program, startMesh, stopAll } from '../tests/support/nodes.ts';
+import { connect } from './acp-client.ts';
 import { median, timed } from './statistics.ts';
 import type { Row } from './table.ts';
 
@@ -13,16 +13,13 @@ async function measure(scale: number): Promise<Row[]> {
   const { laptop } = await startMesh({ laptop: {}, worker: { agents: { load } } });
   const { cwd } = laptop;
   const [acp, mcp, api] = await Promise.all([
-    sdkClient(transports.stdio(laptop, { to: 'worker' })),
+    connect(laptop.argv('acp', '--to', 'worker'), { cwd, env: laptop.env }),
     mcpClient(laptop),
     laptop.api(),
   ]);
+  onStop(acp.close);
   const ways: Record<string, (prompt: string) => Promise<unknown>> = {
-    async ACP(prompt) {
-      acp.updates.length = 0;
-      await acp.prompt((await acp.agent.request('session/new', { cwd, mcpServers: [] })).sessionId, prompt);
-      return acp.text();
-    },
+    ACP: async (prompt) => (await acp.prompt(await acp.newSession(), prompt)).text,
     MCP: async (prompt) =>
       (await mcp.call('delegate_to_acp_agent', { target: 'worker', prompt })).said.split('\n\n[Task')[0],
     'the library': async (prompt) => (await api.wait(await api.delegate({ to: 'worker', prompt, cwd }))).text,

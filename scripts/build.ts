@@ -36,6 +36,8 @@ const { metafile } = await build({
   minifyWhitespace: true,
   minifySyntax: true,
   metafile: true,
+  // Its default build loads its parts in a way that no bundler can follow.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   external: ['libsql', 'bufferutil', 'utf-8-validate'],
 });
 writeFileSync(`${out}/dist/index.d.ts`, declarations());

@@ -60,7 +60,7 @@ export const generatedFiles = (): Record<string, string> => ({
   // The default name is that of the machine that runs this.
   'configs/schema.json': `${JSON.stringify(
     jsonSchemaOf(Config, 'input'),
-    (_, value) => (value?.description?.includes('Default:') ? { ...value, default: undefined } : value),
+    (_, value) => (/Default:/.test(value?.description) ? { ...value, default: undefined } : value),
     2,
   )}\n`,
 });

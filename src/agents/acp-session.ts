@@ -8,6 +8,7 @@ import type { AgentConfig } from './agent-config.ts';
 import { type AgentLabel, translate } from './agent-error.ts';
 import type { AgentConnection, Capabilities } from './connection.ts';
 import { withModelTrouble } from './model-agent.ts';
+import { modesOf } from './offers.ts';
 import type { TurnWatcher } from './preset.ts';
 import type { AgentSession, SessionListener, SessionRequest, TurnResult } from './session.ts';
 import { type Settings, settingsOf } from './session-options.ts';
@@ -50,18 +51,25 @@ export class AcpSession implements AgentSession {
     return !this.#closed && this.#parts.connection.rpc.open;
   }
 
+  get settings(): Settings {
+    return this.#settings;
+  }
+
   get resumable(): boolean {
     return Boolean(this.#capabilities?.loadSession || this.#capabilities?.sessionCapabilities.resume);
   }
 
   /** `preamble` is put before the first prompt. */
-  async open({ root, cwd, memory, resume, listener, signal }: SessionRequest, preamble?: string): Promise<void> {
+  async open(
+    { root, cwd, memory, mcpServers = [], resume, listener, signal }: SessionRequest,
+    preamble?: string,
+  ): Promise<void> {
     const { connection, agent, config } = this.#parts;
     this.#preamble = preamble;
     this.#begun = resume !== undefined;
     this.#capabilities = await connection.ready;
     const _meta = agent.builtin ? { acpmesh: { root, ...memory } } : agent.preset?.sessionMeta?.(cwd);
-    const params = { cwd, mcpServers: [], _meta };
+    const params = { cwd, mcpServers, _meta };
     const listen = (id: string): SessionListener => {
       this.id = id;
       return { ...listener, update: (update, size) => this.#see(update) && listener.update(update, size) };
@@ -72,7 +80,7 @@ export class AcpSession implements AgentSession {
     );
 
     // Always sent: what a loaded session says of its mode need not be what it does.
-    const mode = config.mode ?? agent.preset?.askingMode;
+    const mode = modesOf(agent, config).asking;
     if (mode === undefined) return;
     const [method, choice] = this.#settings.mode?.request(mode) ?? ['session/set_mode', { modeId: mode }];
     await connection.request(method, { sessionId: this.id, ...choice }, signal);
@@ -81,8 +89,7 @@ export class AcpSession implements AgentSession {
 
   async configure({ model, mode }: { model?: string; mode?: string }, signal: AbortSignal): Promise<void> {
     const { agent, config } = this.#parts;
-    const asking = config.mode ?? agent.preset?.askingMode;
-    const allowed = config.modes ?? agent.preset?.modes ?? [];
+    const { asking, allowed } = modesOf(agent, config);
     if (mode !== undefined && mode !== asking && !allowed.includes(mode)) {
       throw new MeshError(
         'forbidden',

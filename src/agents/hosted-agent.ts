@@ -4,6 +4,7 @@ import type { PermissionPolicy } from '../base/policy.ts';
 import type { AgentConfig } from './agent-config.ts';
 import { type AgentLabel, AgentTrouble } from './agent-error.ts';
 import { admitsWork, afterTrouble, afterWork, HEALTHY, type Health, type Trouble } from './health.ts';
+import { meshTools } from './mesh-tools.ts';
 import { MODEL_VENDORS } from './model-agent.ts';
 import { obeyedSettings } from './presets.ts';
 import { guardPrompt } from './prompt-guard.ts';
@@ -36,8 +37,12 @@ export class HostedAgent {
     this.slots = new Slots(config.slots, hosting.changed);
     this.reservations = new Reservations(this.slots);
     this.#hosting = hosting;
-    const { agent, source, fault } = sourceFor(name, config, hosting, (trouble, reason) =>
-      this.#report(trouble, reason),
+    const { agent, source, fault } = sourceFor(
+      name,
+      config,
+      hosting,
+      (trouble, reason) => this.#report(trouble, reason),
+      () => this.#health.state === 'failing' && this.#become(HEALTHY),
     );
     this.#identity = agent;
     this.#source = source;
@@ -54,6 +59,10 @@ export class HostedAgent {
     return !this.refusing && admitsWork(this.#health, this.slots.running - this.reservations.held, Date.now());
   }
 
+  get offers(): SessionSource['offers'] {
+    return this.#source.offers;
+  }
+
   get usesSkills(): boolean {
     return this.config.model !== undefined && (this.config.tools?.includes('skills') ?? true);
   }
@@ -68,6 +77,7 @@ export class HostedAgent {
       tags: [...new Set([...tags, ...this.#hosting.settings.tags])],
       skills: this.usesSkills ? skills : undefined,
       accepts: this.#source.accepts,
+      offers: this.offers?.digest,
       stateless: this.config.program && true,
       slots,
       running: this.slots.running,
@@ -101,8 +111,13 @@ export class HostedAgent {
     throw new MeshError('busy', `${this.label} is busy.`);
   }
 
-  open(request: SessionRequest): Promise<AgentSession> {
-    return this.#source.open(request);
+  async open(request: SessionRequest): Promise<AgentSession> {
+    const mcpServers =
+      this.config.delegates.length > 0 ? [meshTools(this.#hosting.home, request.task, request.cwd)] : [];
+    const known = this.offers;
+    const session = await this.#source.open({ ...request, mcpServers });
+    if (this.offers !== known) this.#hosting.changed();
+    return session;
   }
 
   /** The prompt with whatever would get round the policy made harmless. */

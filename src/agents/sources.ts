@@ -14,6 +14,7 @@ import { presets } from './presets.ts';
 import { programSource } from './program-source.ts';
 import type { SessionSource } from './session.ts';
 import { stdioPipe } from './stdio-pipe.ts';
+import { UrlSource } from './url-source.ts';
 
 /** What the node gives each of its agents. */
 export interface Hosting {
@@ -42,6 +43,7 @@ export function sourceFor(
   config: AgentConfig,
   { owner, home, log, settings }: Hosting,
   report: Report,
+  recovered: () => void,
 ): { agent: AgentLabel; source: SessionSource; fault?: MeshError } {
   const preset = config.preset && presets[config.preset];
   const env = { ...minimalEnvironment(preset?.inherits), ...config.env };
@@ -53,6 +55,7 @@ export function sourceFor(
     builtin: launch && { launch, login: keyRemedy(settings.name, launch) },
     redact: redactor(env, settings.secrets),
   };
+  if (config.url) return { agent, source: new UrlSource(agent, { ...config, url: config.url }, report, recovered) };
   const common = { agent, env, owner, noise: noiseLog(log, agent) };
   const command: Command = config.program ?? config.command ?? preset?.command ?? [process.execPath, bundled('agent')];
   const found = which.sync(command[0], { nothrow: true, path: env.PATH });

@@ -1,12 +1,11 @@
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { isatty, ReadStream } from 'node:tty';
+import { describeCall } from '../acp/describe.ts';
 import { shortId } from '../base/ids.ts';
 import type { OpenRequest } from '../tasks/task.ts';
 import { err } from './output.ts';
 import { exact } from './text.ts';
-
-const DETAIL_LINES = 60;
 
 /** Whether a person can be asked. The prompt may have come on stdin, so that need not be the terminal. */
 export function hasTerminal(): boolean {
@@ -51,39 +50,10 @@ export async function confirm(question: string, signal?: AbortSignal): Promise<b
   return line === undefined ? undefined : isYes(line);
 }
 
-function detailsOf({ rawInput, content, locations }: OpenRequest['toolCall']): string[] {
-  const listed = (value: unknown) => (Array.isArray(value) ? value.filter(Boolean) : []);
-  const marked = (mark: string, text: unknown) =>
-    text
-      ? String(text)
-          .split('\n')
-          .map((line) => `${mark} ${line}`)
-      : [];
-  const { command, cmd } = (rawInput ?? {}) as Record<string, unknown>;
-  if (command ?? cmd) return marked('$', [command ?? cmd].flat().join(' '));
-  const diffs = listed(content).filter(({ type }) => type === 'diff');
-  const lines = diffs.flatMap(({ path, oldText, newText }) => [
-    String(path),
-    ...marked('-', oldText),
-    ...marked('+', newText),
-  ]);
-  if (lines.length > DETAIL_LINES)
-    return [
-      ...lines.slice(0, DETAIL_LINES),
-      `… and ${lines.length - DETAIL_LINES} more lines (see: acpmesh show --json)`,
-    ];
-  if (lines.length > 0) return lines;
-  return rawInput
-    ? JSON.stringify(rawInput, undefined, 2).split('\n')
-    : listed(locations).map(({ path }) => String(path));
-}
-
-/** What the agent wants to do. A command is always shown whole. */
 export function describeRequest({ toolCall, question }: OpenRequest): string {
   if (question)
     return exact([question.text, ...(question.choices ?? []).map((one, at) => `    ${at + 1}. ${one}`)].join('\n'));
-  const title = `${toolCall.title ?? 'Use a tool'}${toolCall.kind ? ` (${toolCall.kind})` : ''}`;
-  return exact([title, ...detailsOf(toolCall).map((line) => `    ${line}`)].join('\n'));
+  return exact(describeCall(toolCall));
 }
 
 export const answerHint = (id: string, { question }: OpenRequest): string =>

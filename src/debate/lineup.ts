@@ -74,10 +74,11 @@ export interface Wishes {
 }
 
 /** Fills what the wishes leave open from `allowed`. */
-export function amongOnly(allowed: string[], { with: named, stances, moderator = true }: Wishes): Wishes {
+export function amongOnly(allowed: string[], wishes: Wishes): Wishes {
+  const { with: named, moderator = true } = wishes;
   const debaters = named.length > 0 ? named : allowed.slice(0, DEFAULT_DEBATERS);
   const chosen = allowed.find((target) => !debaters.includes(target)) ?? allowed[0] ?? false;
-  return { with: debaters, stances, moderator: moderator === true ? chosen : moderator };
+  return { ...wishes, with: debaters, moderator: moderator === true ? chosen : moderator };
 }
 
 /** Who debates and who moderates. A named debater that cannot be used is seated as one that has dropped out. */

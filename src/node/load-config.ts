@@ -27,6 +27,8 @@ export function loadConfig(home: Home, env = process.env): LoadedConfig {
       throw file.fault(['agents', name], 'Another agent has this name in another letter case.');
     names.add(name.toLowerCase());
     for (const [key, value] of Object.entries(agent.env)) agent.env[key] = expand(value, ['agents', name, 'env', key]);
+    agent.headers &&= expand(agent.headers, ['agents', name, 'headers']);
+    agent.url &&= expand(agent.url, ['agents', name, 'url']);
     expandSettings(agent, (value, key) => expand(value, ['agents', name, key]));
     // Never relative to the task's directory, whose files the caller chooses.
     for (const argv of [agent.command, agent.program]) if (argv && /[\\/]/.test(argv[0])) argv[0] = pathOf(argv[0]);

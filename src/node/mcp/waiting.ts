@@ -81,8 +81,8 @@ export class Waiter {
     let waiting = false;
     try {
       for (let progress = 1; ; progress++) {
-        const timeout: number = stale ? 0 : Math.max(0, Math.min(PROGRESS_SECONDS, (deadline - Date.now()) / 1000));
-        const task = await this.#invoke('wait', { id, timeout, orWaiting: !waiting }, signal);
+        const timeout = stale ? 0 : Math.max(0, Math.min(PROGRESS_SECONDS, (deadline - Date.now()) / 1000));
+        const task: ShownTask = await this.#invoke('wait', { id, timeout, orWaiting: !waiting }, signal);
         const turnedWaiting = task.state === 'waiting' && !waiting && !stale;
         [waiting, stale] = [task.state === 'waiting', false];
         const asking = this.#hosted || this.#ask(task, context, resumed);
@@ -95,9 +95,9 @@ export class Waiter {
         await context.mcpReq.notify({ method: 'notifications/progress', params }).catch(ignore);
       }
     } catch (error) {
-      // A host that merely quits leaves the task running.
-      if (signal.aborted && turn !== undefined && !(signal.reason instanceof SdkError))
-        await this.#invoke('cancel', { id, turn }).catch(ignore);
+      // A host that merely quits leaves the task running. Over stateless HTTP, closing the request is how one cancels.
+      const cancelled = !(signal.reason instanceof SdkError) || (context.http && context.mcpReq.envelope);
+      if (signal.aborted && turn !== undefined && cancelled) await this.#invoke('cancel', { id, turn }).catch(ignore);
       throw error;
     }
   }
