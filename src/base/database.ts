@@ -12,7 +12,9 @@ const MIGRATIONS = [
      open INTEGER NOT NULL, updated INTEGER NOT NULL, data TEXT NOT NULL);
    CREATE INDEX tasks_open ON tasks (key) WHERE open = 1;
    CREATE INDEX tasks_parent ON tasks (parent) WHERE parent IS NOT NULL;
-   CREATE TABLE events (position INTEGER PRIMARY KEY, data TEXT NOT NULL);`,
+   CREATE TABLE events (position INTEGER PRIMARY KEY, data TEXT NOT NULL);
+   CREATE TABLE audit (key INTEGER PRIMARY KEY, at INTEGER NOT NULL, data TEXT NOT NULL);
+   CREATE INDEX audit_at ON audit (at);`,
 ];
 
 /**

@@ -1,16 +1,16 @@
-import type { Command } from 'commander';
-import { poll } from '../../base/async.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Command, Option } from 'commander';
 import { MeshError } from '../../base/errors.ts';
 import { count, duration } from '../../base/figures.ts';
 import { readText } from '../../base/files.ts';
 import { homeAt } from '../../base/home.ts';
-import { isAlive } from '../../base/process-table.ts';
 import { connect } from '../../client/client.ts';
 import type { Status } from '../../node/operations/node.ts';
 import { command, wholeNumber } from '../arguments.ts';
 import { runningStatus, startInBackground } from '../background.ts';
 import { logLines, readableLogLine } from '../log-file.ts';
-import { err, note, out, print, report } from '../output.ts';
+import { err, type Format, note, out, print, report } from '../output.ts';
+import { stopNode } from '../stop-node.ts';
 import { oneLine, plain, toJson } from '../text.ts';
 
 function printStatus(status: Status, headline: string): void {
@@ -35,6 +35,26 @@ function printStatus(status: Status, headline: string): void {
   for (const hint of status.hints) note(`\n${err.yellow(plain(hint))}`);
 }
 
+const DRAIN_POLL_MS = 250;
+
+async function drain(flags: Format & { off?: boolean; wait?: boolean }): Promise<void> {
+  const client = await connect();
+  let state = await client.drain({ draining: !flags.off });
+  if (flags.wait && state.tasks > 0) note(`Draining. Waiting for ${count(state.tasks, 'task')}.`);
+  while (flags.wait && state.tasks > 0) {
+    await sleep(DRAIN_POLL_MS);
+    state = await client.drain();
+  }
+  const left = state.tasks > 0 ? `, with ${count(state.tasks, 'task')} still to finish` : ' and idle';
+  await report(flags, state, () =>
+    print(
+      state.draining
+        ? `This node is out of pools${left}. To put it back: acpmesh drain --off`
+        : 'This node takes pool work.',
+    ),
+  );
+}
+
 export function addNodeCommands(program: Command): void {
   command(program, 'up', 'start the node in the background, and return once it is ready').action(async (flags) => {
     const running = await runningStatus(homeAt());
@@ -48,16 +68,7 @@ export function addNodeCommands(program: Command): void {
     .action(async (flags) => {
       if (!(await runningStatus(homeAt())))
         return report(flags, { stopped: false }, () => print('No node is running.'));
-      const { pid, running, waiting } = await (await connect()).stop({
-        grace: flags.now ? 0 : flags.wait ? 'wait' : undefined,
-      });
-      if (running > 0 && !flags.now)
-        note(`Waiting for ${count(running, 'running turn')}. To interrupt: acpmesh down --now`);
-      if (waiting > 0)
-        note(
-          `${flags.wait ? 'Waiting for' : 'Interrupting'} ${count(waiting, 'turn')} with an open permission request.`,
-        );
-      await poll(Number.POSITIVE_INFINITY, () => !isAlive(pid));
+      await stopNode(flags.now ? 0 : flags.wait ? 'wait' : undefined);
       await report(flags, { stopped: true }, () => print('The node has stopped.'));
     });
 
@@ -72,6 +83,23 @@ export function addNodeCommands(program: Command): void {
       printStatus(status, `has been up for ${duration(Date.now() - status.startedAt)}`),
     );
   });
+
+  command(program, 'reload', 'apply config.yaml now, and say what changed; running tasks go on').action(
+    async (flags) => {
+      const reloaded = await (await connect()).reload();
+      await report(flags, reloaded, () => {
+        const { applied, needRestart } = reloaded;
+        if (applied.length > 0) print(`Applied: ${applied.join(', ')}`);
+        if (needRestart.length > 0) print(`Applied only when the node next starts: ${needRestart.join(', ')}`);
+        else if (applied.length === 0) print('The node is up to date with config.yaml.');
+      });
+    },
+  );
+
+  command(program, 'drain', 'take this node out of pools; its tasks go on', ['acpmesh drain --wait && acpmesh down'])
+    .option('--wait', 'return once no task runs or is queued here')
+    .addOption(new Option('--off', 'put it back').conflicts('wait'))
+    .action(drain);
 
   command(program, 'logs', "print the node's log; in a pipe, as the JSON lines that it holds")
     .option('-f, --follow', 'keep printing')

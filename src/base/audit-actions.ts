@@ -1,0 +1,15 @@
+export const AUDIT_ACTIONS = [
+  'started',
+  'continued',
+  'approved',
+  'denied',
+  'invited',
+  'admitted',
+  'removed',
+  'left',
+  'enabled',
+  'disabled',
+  'drained',
+  'undrained',
+  'reconfigured',
+] as const;
