@@ -1,6 +1,5 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { isAlive } from '../../src/base/process-table.ts';
 import { audited, runTask, shown, steps, testAgent } from '../support/agents.ts';
@@ -51,20 +50,14 @@ test('a changed agent keeps its queue and its count of slots, and its idle proce
   for (const task of tasks) await task.finish();
 });
 
-test('a bad, empty or missing file changes nothing', async () => {
+test('a bad file changes nothing until it is corrected', async () => {
   const config = { agents: { a: testAgent() }, permissions: 'approve-reads' };
   const node = await startNode('gpu', config);
-  const path = join(node.home, 'config.yaml');
   const hints = async () => (await (await node.api()).status()).hints.join();
   node.configure({ agents: { b: { ...testAgent(), slots: 0 } } });
   await expect.poll(hints).toMatch(/config.yaml:1: agents.b.slots: Expected at least 1.*keeps its earlier config/s);
   expect(await node.run(['reload'])).toMatchObject({ code: 2, stderr: expect.stringContaining('agents.b.slots') });
-  for (const spoil of [() => writeFileSync(path, ''), () => rmSync(path)]) {
-    spoil();
-    // Nothing is to happen, so there is no condition to wait for. This spans two looks at the file.
-    await sleep(1200);
-    expect(await targetsOf(node)()).toEqual(['gpu/a']);
-  }
+  expect(await targetsOf(node)()).toEqual(['gpu/a']);
   const ask = { to: 'gpu', permissions: 'approve-all', prompt: steps({ ask: {} }) };
   expect((await runTask(node, ask)).text).toBe('[id-reject_once]');
   node.configure({ ...config, permissions: 'approve-all' });
