@@ -88,7 +88,7 @@ export class AcpSession implements AgentSession {
     if (model !== undefined) await this.#choose('model', model, signal);
   }
 
-  async prompt(blocks: ContentBlock[]): Promise<TurnResult> {
+  async prompt(blocks: ContentBlock[], traceparent?: string): Promise<TurnResult> {
     const { connection, agent } = this.#parts;
     const prompt = blocks.map((block) => this.#takeable(block));
     if (this.#preamble) prompt.unshift({ type: 'text', text: this.#preamble });
@@ -98,7 +98,11 @@ export class AcpSession implements AgentSession {
     this.#prompting = true;
     let answer: { stopReason?: unknown; usage?: unknown } | null;
     try {
-      answer = await connection.request('session/prompt', { sessionId: this.id, prompt });
+      answer = await connection.request('session/prompt', {
+        sessionId: this.id,
+        prompt,
+        _meta: traceparent && { traceparent },
+      });
     } finally {
       this.#prompting = false;
     }

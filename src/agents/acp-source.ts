@@ -72,10 +72,17 @@ export class AcpSource implements SessionSource {
     }
   }
 
-  async stop(): Promise<void> {
+  retire(): void {
+    const next = this.#next;
     this.#stopped = true;
+    this.#next = undefined;
     clearTimeout(this.#spareTimer);
     clearTimeout(this.#idleTimer);
+    if (next && this.#users.get(next) === 0) void this.#end(next);
+  }
+
+  async stop(): Promise<void> {
+    this.retire();
     await Promise.all([...this.#users.keys()].map((connection) => this.#end(connection)));
   }
 
@@ -84,7 +91,7 @@ export class AcpSource implements SessionSource {
     // Agents may number their sessions afresh in each process, so an old id can belong to another task here.
     if (resume !== undefined && next?.has(resume)) return this.#connect();
     const connection = next?.rpc.open ? next : this.#connect();
-    this.#next = this.#config.reuse ? connection : undefined;
+    this.#next = this.#config.reuse && !this.#stopped ? connection : undefined;
     return connection;
   }
 

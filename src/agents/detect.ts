@@ -22,7 +22,7 @@ export function detectAgents(): { agents: Record<string, AgentConfig>; hints: st
     const installs = PRESET_NAMES.map((name) => `  npm install -g ${presets[name].package}`);
     hints.push(
       [
-        'No agents were found, so this node only sends work. To take work too, install one and restart it:',
+        'No agents were found, so this node only sends work. To take work too, install one and run "acpmesh reload":',
         ...installs,
         'Or name any ACP agent under "agents" in config.yaml.',
       ].join('\n'),

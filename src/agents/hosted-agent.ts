@@ -9,7 +9,7 @@ import { guardPrompt } from './prompt-guard.ts';
 import { Reservations } from './reservations.ts';
 import type { AgentSession, Place, SessionRequest, SessionSource } from './session.ts';
 import { type Release, Slots } from './slots.ts';
-import { type Hosting, sourceFor } from './sources.ts';
+import { type Hosting, type Report, sourceFor } from './sources.ts';
 
 /** The weight of the latest turn in the running success rate. */
 const RECENCY = 0.2;
@@ -17,14 +17,18 @@ const RECENCY = 0.2;
 /** One of this node's agents: its slots, its health, and the way to open a session with it. */
 export class HostedAgent {
   readonly name: string;
-  readonly config: AgentConfig;
+  config: AgentConfig;
   readonly slots: Slots;
   readonly reservations: Reservations;
   /** Set while the node stops. */
   refusing = false;
+  /** When a turn last got through. */
+  workedAt = 0;
   readonly #hosting: Hosting;
-  readonly #identity: AgentLabel;
-  readonly #source: SessionSource;
+  #identity!: AgentLabel;
+  #source!: SessionSource;
+  /** Those of earlier configs and of trials too, whose sessions may still be open. */
+  readonly #sources: SessionSource[] = [];
   #health: Health = HEALTHY;
   #cooldown?: NodeJS.Timeout;
   #successRate = 1;
@@ -35,11 +39,41 @@ export class HostedAgent {
     this.slots = new Slots(config.slots, hosting.changed);
     this.reservations = new Reservations(this.slots);
     this.#hosting = hosting;
-    const { agent, source, fault } = sourceFor(name, config, hosting, (trouble, reason) =>
+    this.#launch();
+  }
+
+  /** Open sessions keep their processes, and the slots keep their queue. */
+  configure(config: AgentConfig): void {
+    const launch = ({ description, tags, slots, queue, ...rest }: AgentConfig) => JSON.stringify(rest);
+    const same = launch(config) === launch(this.config) && this.#identity.node === this.#hosting.settings.name;
+    this.config = config;
+    if (!same) {
+      this.retire();
+      this.#launch();
+    }
+    this.slots.resize(config.slots);
+  }
+
+  retire(): void {
+    this.#source.retire();
+  }
+
+  /** A way to start the agent that shares no process with tasks, and leaves its health alone. */
+  trial(report: Report): ReturnType<typeof sourceFor> {
+    const made = sourceFor(this.name, { ...this.config, spare: false }, this.#hosting, report);
+    this.#sources.push(made.source);
+    return made;
+  }
+
+  #launch(): void {
+    const { agent, source, fault } = sourceFor(this.name, this.config, this.#hosting, (trouble, reason) =>
       this.#report(trouble, reason),
     );
     this.#identity = agent;
     this.#source = source;
+    this.#sources.push(source);
+    this.#health = HEALTHY;
+    this.workedAt = 0;
     // No cool-down: it may be installed at any moment, and a trial costs next to nothing.
     if (fault) this.#health = { state: 'failing', reason: fault.message, retryAt: 0, failures: 0, since: 0 };
   }
@@ -50,6 +84,7 @@ export class HostedAgent {
 
   /** Whether routed work may start now, slots aside. */
   get ready(): boolean {
+    if (this.#hosting.draining.value) return false;
     return !this.refusing && admitsWork(this.#health, this.slots.running - this.reservations.held, Date.now());
   }
 
@@ -111,6 +146,7 @@ export class HostedAgent {
   }
 
   succeeded(began: number): void {
+    this.workedAt = Date.now();
     this.#successRate += (1 - this.#successRate) * RECENCY;
     this.#become(afterWork(this.#health, began));
   }
@@ -123,9 +159,9 @@ export class HostedAgent {
     else this.#become(afterWork(this.#health, began));
   }
 
-  stop(): Promise<void> {
+  async stop(): Promise<void> {
     clearTimeout(this.#cooldown);
-    return this.#source.stop();
+    await Promise.all(this.#sources.map((source) => source.stop()));
   }
 
   #report(trouble: Trouble, reason: string): void {

@@ -24,8 +24,8 @@ function programSession(
     async configure({ model, mode }) {
       if (model ?? mode) throw new MeshError('usage', `${agent.label} is a plain program, with no models or modes.`);
     },
-    async prompt(prompt) {
-      const running = new Child(command, { ...options, cwd });
+    async prompt(prompt, TRACEPARENT) {
+      const running = new Child(command, { ...options, cwd, env: { TRACEPARENT, ...options.env } });
       child = running;
       const { stdin, stdout, stderr } = running.process;
       stdout.setEncoding('utf8').on('data', (text: string) => listener.update(textChunk(text), text.length));
@@ -46,5 +46,6 @@ function programSession(
 export const programSource = (program: Program): SessionSource => ({
   accepts: ['resource'],
   open: async (request) => programSession(program, request),
+  retire() {},
   stop: async () => {},
 });

@@ -6,16 +6,31 @@ import type { Hosting } from './sources.ts';
 /** This node's agents. The first is its default. */
 export class AgentRegistry {
   /** What a person could do to get more agents. */
-  readonly hints: string[];
-  readonly #agents: HostedAgent[];
+  hints: string[] = [];
+  #agents: HostedAgent[] = [];
+  /** Also those taken out of the config, whose tasks may still run. */
+  readonly #all = new Set<HostedAgent>();
   readonly #hosting: Hosting;
 
   constructor(hosting: Hosting) {
-    const { agents: configured } = hosting.settings;
-    const { agents, hints } = configured ? { agents: configured, hints: [] } : detectAgents();
     this.#hosting = hosting;
-    this.#agents = Object.entries(agents).map(([name, config]) => new HostedAgent(name, config, hosting));
+    this.configure();
+  }
+
+  /** Follows the settings as they are now. Returns whether the list of agents changed. */
+  configure(): boolean {
+    const { agents: configured } = this.#hosting.settings;
+    const { agents, hints } = configured ? { agents: configured, hints: [] } : detectAgents();
+    const before = this.#agents;
+    this.#agents = Object.entries(agents).map(([name, config]) => {
+      const agent = before.find((one) => one.name === name) ?? new HostedAgent(name, config, this.#hosting);
+      agent.configure(config);
+      this.#all.add(agent);
+      return agent;
+    });
+    for (const agent of before) if (!this.#agents.includes(agent)) agent.retire();
     this.hints = hints;
+    return before.length !== this.#agents.length || before.some((agent, i) => agent !== this.#agents[i]);
   }
 
   get(name: string | undefined): HostedAgent {
@@ -35,6 +50,6 @@ export class AgentRegistry {
   }
 
   async stop(): Promise<void> {
-    await Promise.all(this.#agents.map((agent) => agent.stop()));
+    await Promise.all([...this.#all].map((agent) => agent.stop()));
   }
 }

@@ -44,7 +44,7 @@ export interface AgentSession {
   /** Whether a follow-up can continue after `close`. */
   readonly resumable: boolean;
   configure(choices: { model?: string; mode?: string }, signal: AbortSignal): Promise<void>;
-  prompt(prompt: ContentBlock[]): Promise<TurnResult>;
+  prompt(prompt: ContentBlock[], traceparent?: string): Promise<TurnResult>;
   /** Asks the agent to end the turn. It may not listen. */
   cancel(): void;
   /** Resolves once the processes that only this session used are gone. Never rejects. */
@@ -56,5 +56,7 @@ export interface SessionSource {
   /** The kinds of prompt content that it takes beyond text and links, once that is known. */
   readonly accepts?: string[];
   open(request: SessionRequest): Promise<AgentSession>;
+  /** Keeps nothing ready from now on. Open sessions go on. */
+  retire(): void;
   stop(): Promise<void>;
 }

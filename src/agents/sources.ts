@@ -18,6 +18,8 @@ export interface Hosting {
   owner: string;
   log: Log;
   settings: { name: string; tags: string[]; workDir: string; secrets: string[]; agents?: Record<string, AgentConfig> };
+  /** While true, routed work is refused. */
+  draining: { value: boolean };
   /** Called when anything on an agent's card may have changed. */
   changed(): void;
 }

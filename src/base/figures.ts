@@ -1,5 +1,9 @@
-export const count = (n: number, noun: string): string =>
-  `${String(n).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${n === 1 ? '' : 's'}`;
+export const grouped = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const count = (n: number, noun: string): string => `${grouped(n)} ${noun}${n === 1 ? '' : 's'}`;
+
+export const money = ({ amount, currency }: { amount: number; currency: string }): string =>
+  `${Number(amount.toFixed(amount < 0.1 ? 4 : 2))} ${currency.replace(/\W/g, '')}`;
 
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;
@@ -22,10 +26,11 @@ interface Spent {
 export function usageText(usage: Spent | undefined): string {
   if (!usage) return '';
   const { ms, inputTokens = 0, outputTokens = 0, cost } = usage;
-  const money = cost?.amount
-    ? `${Number(cost.amount.toFixed(cost.amount < 0.1 ? 4 : 2))} ${cost.currency.replace(/\W/g, '')}`
-    : '';
-  return [duration(ms), inputTokens + outputTokens > 0 && count(inputTokens + outputTokens, 'token'), money]
+  return [
+    duration(ms),
+    inputTokens + outputTokens > 0 && count(inputTokens + outputTokens, 'token'),
+    cost?.amount && money(cost),
+  ]
     .filter(Boolean)
     .join(', ');
 }

@@ -2,32 +2,9 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, vis
 import type * as z from 'zod';
 import { MeshError, messageOf } from './errors.ts';
 import { MIB } from './limits.ts';
-import { suggest } from './suggest.ts';
+import { explain } from './validate.ts';
 
 type Path = readonly PropertyKey[];
-
-const MAP = 'a map of keys and values';
-const TYPE_NAMES: Record<string, string> = {
-  object: MAP,
-  record: MAP,
-  array: 'a list, such as [a, b]',
-  string: 'text',
-  number: 'a plain number',
-  int: 'a whole number',
-  boolean: 'true or false',
-};
-
-const explain: z.core.$ZodErrorMap = (issue) => {
-  if (issue.code === 'unrecognized_keys') {
-    const known = Object.keys((issue.inst as z.ZodObject | undefined)?.shape ?? {});
-    return `Unknown key.${suggest(issue.keys[0] ?? '', known) || ` The keys here are: ${known.join(', ')}`}`;
-  }
-  if (issue.code === 'invalid_type') return `Expected ${TYPE_NAMES[issue.expected] ?? issue.expected}.`;
-  if (issue.code === 'invalid_key') return issue.issues[0]?.message;
-  if (issue.code !== 'invalid_value') return undefined;
-  const values = issue.values.map(String);
-  return `Expected one of ${values.join(', ')}.${suggest(String(issue.input), values)}`;
-};
 
 /** A YAML file whose every complaint names the file, the line and the key. */
 export class YamlFile {

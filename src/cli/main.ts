@@ -3,11 +3,15 @@ import { Command, CommanderError } from 'commander';
 import { problemOf } from '../base/errors.ts';
 import { VERSION } from '../base/version.ts';
 import { withExamples } from './arguments.ts';
+import { addCompletionCommand } from './commands/completion.ts';
 import { addDebateCommand } from './commands/debate.ts';
 import { addDemoCommand } from './commands/demo.ts';
+import { addDoctorCommand } from './commands/doctor.ts';
 import { addMeshCommands } from './commands/mesh.ts';
 import { addNodeCommands } from './commands/node.ts';
+import { addReportCommands } from './commands/reports.ts';
 import { addResultCommands } from './commands/results.ts';
+import { addServiceCommands } from './commands/service.ts';
 import { addStdioCommands } from './commands/stdio.ts';
 import { addTaskCommands } from './commands/tasks.ts';
 import { addWorkCommands } from './commands/work.ts';
@@ -25,12 +29,16 @@ const program = new Command('acpmesh')
   .hook('preSubcommand', (_, subcommand) => void (program.opts().json && subcommand.setOptionValue('json', true)));
 
 addNodeCommands(program.commandsGroup('This node:'));
+addDoctorCommand(program);
+addServiceCommands(program);
 addMeshCommands(program.commandsGroup('The mesh:'));
 addWorkCommands(program.commandsGroup('Sending work:'));
 addDebateCommand(program);
 addTaskCommands(program.commandsGroup('Tasks:'));
 addResultCommands(program);
+addReportCommands(program);
 addStdioCommands(program.commandsGroup('For other programs:'));
+addCompletionCommand(program);
 addDemoCommand(program.commandsGroup('Trying it out:'));
 program.helpCommand(true);
 withExamples(program, [

@@ -39,11 +39,14 @@ export type Client = { [Name in OperationName]: Method<Name> } & {
 export interface ConnectOptions {
   /** Default: `ACPMESH_HOME`, or `~/.acpmesh`. */
   home?: string;
+  /** A W3C trace context for the tasks that this client starts. Default: `TRACEPARENT`. */
+  traceparent?: string;
 }
 
 /** Connects to the node on this machine. Each of its operations is a method. */
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
   const home = homeAt(options.home);
+  const { traceparent = process.env.TRACEPARENT } = options;
   const open = async () => {
     const socket = await openSocket(home);
     return new RpcPeer(new LineChannel(socket, socket), ANSWER_LIMITS);
@@ -71,7 +74,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Client> {
         await abortable(reopening, signal);
       }
       try {
-        return await rpc.call(name, input, signal);
+        return await rpc.call(name, traceparent ? { _meta: { traceparent }, ...input } : input, signal);
       } catch (error) {
         if (codeOf(error) !== 'disconnected' || rpc.open || closed || !REPEATABLE.has(name)) throw error;
       }

@@ -153,9 +153,9 @@ class Debate {
   }
 }
 
-export const debateDriver = (config: DebateConfig): GroupDriver<DebatePlan, Partial<DebateDetails>> => ({
+export const debateDriver = (config: { debate: DebateConfig }): GroupDriver<DebatePlan, Partial<DebateDetails>> => ({
   async run(group) {
-    if (group.plan.version === PLAN_VERSION) return new Debate(group, config).run();
+    if (group.plan.version === PLAN_VERSION) return new Debate(group, config.debate).run();
     throw new MeshError('version_mismatch', 'Another version of acpmesh began this debate. Start it again.');
   },
   details: (tasks, id, plan, withText) => (plan.version === PLAN_VERSION ? detailsOf(tasks, id, plan, withText) : {}),

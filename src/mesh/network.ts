@@ -99,6 +99,7 @@ export class Network {
     this.#hints.stop();
     for (const link of this.#parts.links.all()) link.rpc.close();
     await Promise.all([this.discovery?.stop(), transport?.stop()]);
+    this.discovery = undefined;
   }
 
   /** Someone is waiting for this peer, so try now rather than when the backoff says. */

@@ -85,7 +85,7 @@ async function start(
   if (!tasks.journal.find(id)) {
     const { notes, ...arrangement } = await arrange(turn);
     const { source, notices } = await carryTree(input, context);
-    const first = { ...turn, tree: source?.tree, dir, check };
+    const first = { ...turn, tree: source?.tree, dir, check, traceparent: context.traceparent };
     tasks.start({ id, turn: first, by: context.caller, ...arrangement, notes: { ...notes, cwd, source }, notices });
   }
   await tasks.commit(id, turn.id);
@@ -131,7 +131,7 @@ export async function followUp(id: string, input: FollowUp, context: Context): P
   const repeated = tasks.journal.hasTurn(id, turn.id);
   const { tree, notices } = await continueTree(id, Boolean(input.sync) && !repeated, context);
   const after = repeated ? 0 : tasks.journal.get(id).seq;
-  tasks.prompt(id, { ...turn, tree }, context.caller, notices);
+  tasks.prompt(id, { ...turn, tree, traceparent: context.traceparent }, context.caller, notices);
   await tasks.commit(id, turn.id);
   return { id, turn: turn.id, after };
 }

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AgentRegistry } from '../agents/registry.ts';
 import { stopLeftovers } from '../base/child.ts';
-import { openDatabase } from '../base/database.ts';
+import { openDatabase, Stored } from '../base/database.ts';
 import { MeshError, messageOf } from '../base/errors.ts';
 import type { Home } from '../base/home.ts';
 import { VERSION } from '../base/version.ts';
@@ -16,12 +16,17 @@ import { Courier } from '../tasks/courier.ts';
 import { Directories } from '../tasks/directories.ts';
 import { Journal } from '../tasks/journal.ts';
 import { prune } from '../tasks/pruning.ts';
+import { TaskScans } from '../tasks/task-scans.ts';
 import { TaskStore } from '../tasks/task-store.ts';
 import { Tasks } from '../tasks/tasks.ts';
+import { TurnWatch } from '../tasks/turn-watch.ts';
+import { Audit } from './audit.ts';
 import { listenHttp } from './http/server.ts';
 import { loadConfig } from './load-config.ts';
 import { listenLocally } from './local-socket.ts';
 import { openLog } from './logging.ts';
+import { Metrics } from './metrics.ts';
+import { Reloader } from './reload.ts';
 import { peerHandlers } from './serve.ts';
 import type { Services } from './services.ts';
 import { logTasks } from './task-log.ts';
@@ -52,19 +57,21 @@ function makePrivate(dir: string, what: string): string {
 export async function startNode(home: Home, { echo = false } = {}): Promise<RunningNode> {
   const owner = createHash('sha256').update(makePrivate(home.dir, 'ACPMESH_HOME')).digest('hex').slice(0, 16);
   const config = loadConfig(home);
+  const reloader = new Reloader(home, config, () => node);
   const db = openDatabase(home.database);
+  const draining = new Stored(db, 'draining', false);
   config.workDir = makePrivate(config.workDir, '"workDir" in config.yaml');
   const log = openLog(home, echo);
   // Before any task can start, so that no old process shares a directory with a new one.
   await stopLeftovers(owner);
 
-  const agents = new AgentRegistry({ owner, log, settings: config, changed: () => mesh.publish() });
+  const agents = new AgentRegistry({ owner, log, settings: config, draining, changed: () => mesh.publish() });
   const mesh: Mesh = new Mesh({
     db,
     log,
     keyPath: home.key,
     settings: config,
-    card: () => ({ name: config.name, version: VERSION, agents: agents.cards() }),
+    card: () => ({ name: config.name, version: VERSION, agents: agents.cards(), draining: draining.value }),
     serve: (id) => peerHandlers(node, id),
     onData: (id, stream) => void courier.serve(id, stream),
   });
@@ -82,8 +89,10 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
     router: (all) => new Dispatcher(all, agents, db),
   });
   tasks.groups.drivers.set('fanout', fanout);
-  tasks.groups.drivers.set('debate', debateDriver(config.debate));
-  logTasks(tasks, log);
+  tasks.groups.drivers.set('debate', debateDriver(config));
+  const turns = new TurnWatch(tasks);
+  const scans = new TaskScans(db);
+  logTasks(tasks, turns, log);
 
   const stopping = Promise.withResolvers<void>();
   const hurry = new AbortController();
@@ -96,6 +105,11 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
     agents,
     tasks,
     pool: tasks.router,
+    audit: new Audit(db, tasks, scans, log),
+    scans,
+    metrics: new Metrics(tasks, turns),
+    reloader,
+    draining,
     startedAt: Date.now(),
     httpUrl: '',
     stop(grace = config.stopGrace) {
@@ -110,6 +124,7 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
   await mesh.network.start();
   tasks.recover();
   const socket = await listenLocally(node);
+  reloader.watch();
   log.info(
     { name: config.name, id: mesh.id, version: VERSION, addresses: mesh.network.addresses, http: http.url },
     'node started',
@@ -125,6 +140,7 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
 
   const stopped = stopping.promise.then(async () => {
     log.info({ running: tasks.local.count('running') }, 'node stopping');
+    await reloader.stop();
     agents.refuseWork();
     // A person is unlikely to answer within a short grace.
     await tasks.stop(

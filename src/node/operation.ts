@@ -14,6 +14,8 @@ export interface Context {
   node: Services;
   caller: Caller;
   call: Call;
+  /** From the request's `_meta`. The turns that it starts carry it. */
+  traceparent?: string;
 }
 
 export interface Operation<I extends z.ZodType = z.ZodType, O extends z.ZodType = z.ZodType> {

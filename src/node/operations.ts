@@ -3,10 +3,12 @@ import { MeshError } from '../base/errors.ts';
 import { validate } from '../base/validate.ts';
 import type { Access, Context, Operation } from './operation.ts';
 import { debateOperations } from './operations/debate.ts';
+import { doctorOperations, hostDoctorOperations } from './operations/doctor.ts';
 import { hostOperations } from './operations/host.ts';
 import { meshOperations } from './operations/mesh.ts';
 import { nodeOperations } from './operations/node.ts';
 import { poolOperations } from './operations/pool.ts';
+import { hostReportOperations, reportOperations } from './operations/reports.ts';
 import { resultOperations } from './operations/results.ts';
 import { taskOperations } from './operations/tasks.ts';
 
@@ -20,10 +22,14 @@ export const userOperations = {
   ...poolOperations,
   ...resultOperations,
   ...debateOperations,
+  ...doctorOperations,
+  ...reportOperations,
 };
 export type UserOperations = typeof userOperations;
 
-export const operations = new Map<string, Operation>(Object.entries({ ...userOperations, ...hostOperations }));
+export const operations = new Map<string, Operation>(
+  Object.entries({ ...userOperations, ...hostOperations, ...hostDoctorOperations, ...hostReportOperations }),
+);
 
 const TRUST: Access[] = ['peer', 'member', 'owner'];
 

@@ -4,6 +4,7 @@ import { methodNotFound } from '../acp/wire-errors.ts';
 import { ignore } from '../base/async.ts';
 import { MeshError } from '../base/errors.ts';
 import { MESSAGE_LIMITS } from '../base/limits.ts';
+import { traceparentOf } from '../base/trace.ts';
 import { AcpAgent } from './acp/agent.ts';
 import type { SessionDefaults } from './acp/session.ts';
 import type { Caller } from './operation.ts';
@@ -38,7 +39,7 @@ export function serveOwner(node: Services, channel: Channel, defaults: SessionDe
   const rpc = new RpcPeer(channel, MESSAGE_LIMITS);
   const agent = new AcpAgent(rpc, defaults);
   rpc.handlers = handlersFor((method, params, call) => {
-    const context = { node, caller: ownerOf(node), call };
+    const context = { node, caller: ownerOf(node), call, traceparent: traceparentOf(params) };
     if (agent.handles(method) || !method.startsWith(EXTENSION)) return agent.handle(method, params, context);
     return invoke(method.slice(EXTENSION.length), params, context);
   });

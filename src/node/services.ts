@@ -1,10 +1,15 @@
 import type { AgentRegistry } from '../agents/registry.ts';
+import type { Stored } from '../base/database.ts';
 import type { Home } from '../base/home.ts';
 import type { Log } from '../base/log.ts';
 import type { Mesh } from '../mesh/mesh.ts';
 import type { Dispatcher } from '../pool/dispatcher.ts';
+import type { TaskScans } from '../tasks/task-scans.ts';
 import type { Tasks } from '../tasks/tasks.ts';
+import type { Audit } from './audit.ts';
 import type { LoadedConfig } from './load-config.ts';
+import type { Metrics } from './metrics.ts';
+import type { Reloader } from './reload.ts';
 
 /** The parts of a running node that its operations and servers use. */
 export interface Services {
@@ -15,6 +20,11 @@ export interface Services {
   agents: AgentRegistry;
   tasks: Tasks;
   pool: Dispatcher;
+  audit: Audit;
+  scans: TaskScans;
+  metrics: Metrics;
+  reloader: Reloader;
+  draining: Stored<boolean>;
   startedAt: number;
   httpUrl: string;
   /** Gives running turns that many seconds to finish, or all that they need, then stops the node. */

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { ContentBlock, PermissionOption, SessionUpdate, ToolCall } from '../acp/content.ts';
 import { MAX_SECONDS } from '../base/limits.ts';
 import { PERMISSION_POLICIES } from '../base/policy.ts';
+import { TRACEPARENT } from '../base/trace.ts';
 import { Changes, Check, Tree } from '../workspace/tree.ts';
 
 /** Ids become directory names and git refs. */
@@ -46,6 +47,7 @@ export const Turn = z.object({
   dir: Name.optional(),
   /** A shell command to judge the result by. */
   check: z.string().min(1).max(10_000).optional(),
+  traceparent: z.string().regex(TRACEPARENT).optional(),
 });
 export type Turn = z.infer<typeof Turn>;
 

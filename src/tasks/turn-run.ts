@@ -187,7 +187,7 @@ export class TurnRun implements SessionListener {
     this.#clock.set('idle', idle, () => this.#fail('agent_stalled', `sent nothing for ${idle} s`));
     if (journal.get(this.#id).notes.session !== session.id) journal.note(this.#id, { session: session.id });
     this.#prompted = true;
-    const answered = session.prompt(this.#agent.guard(this.turn.prompt, place, policy));
+    const answered = session.prompt(this.#agent.guard(this.turn.prompt, place, policy), this.turn.traceparent);
     try {
       return this.#outcome(await abortable(answered, signal));
     } catch (error) {

@@ -19,6 +19,7 @@ async function printPeers(peers: Peer[]): Promise<void> {
     oneLine(peer.name, 64),
     paintState(out, peer.state) +
       (peer.state === 'offline' && peer.seenAt ? `, seen ${ago(peer.seenAt)}` : '') +
+      (peer.state === 'online' && peer.draining ? ', draining' : '') +
       (peer.enabled || peer.state === 'unpaired' ? '' : ', disabled'),
     peer.role ?? '',
     peer.address ?? '',
@@ -102,10 +103,12 @@ export function addMeshCommands(program: Command): void {
   const peers = command(program, 'peers', 'list the other nodes, or enable, disable or remove one', [
     'acpmesh peers disable gpu',
   ]);
-  peers.action(async (flags) => {
-    const listed = (await (await connect()).peers()).peers;
-    await report(flags, listed, () => printPeers(listed));
-  });
+  for (const lister of [peers, command(peers, 'list', 'list the other nodes (the default)')]) {
+    lister.action(async () => {
+      const listed = (await (await connect()).peers()).peers;
+      await report(lister.optsWithGlobals(), listed, () => printPeers(listed));
+    });
+  }
   for (const action of ['enable', 'disable', 'remove'] as const) {
     const [summary, done] = PEER_ACTIONS[action];
     command(peers, `${action} <name>`, summary).action(async (name: string, _, self: Command) => {

@@ -5,5 +5,11 @@ export const routes: Record<string, Route> = {
   '/healthz': {
     load: () => (_, response) => response.setHeader('content-type', 'application/json').end('{"ok":true}'),
   },
+  '/metrics': {
+    load: (node) => async (_, response) => {
+      const { type, text } = await node.metrics.scrape(node);
+      response.setHeader('content-type', type).end(text);
+    },
+  },
   '/acp': { load: async (node) => (await import('./acp.ts')).acpOverHttp(node) },
 };

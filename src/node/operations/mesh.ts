@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { count, duration } from '../../base/figures.ts';
 import { Addresses } from '../../mesh/addresses.ts';
 import { AgentCard } from '../../mesh/card.ts';
 import { Peer } from '../../mesh/nodes.ts';
@@ -30,7 +31,9 @@ export const meshOperations = {
     output: z.object({ token: z.string(), role: Role, uses: z.int(), expiresAt: z.number() }),
     run({ role, uses, ttl, addresses }, { node }) {
       const expiresAt = Date.now() + ttl * 1000;
-      return { token: node.mesh.pairing.invite(role, uses, expiresAt, addresses), role, uses, expiresAt };
+      const token = node.mesh.pairing.invite(role, uses, expiresAt, addresses);
+      node.audit.record('invited', `up to ${count(uses, role)}, for ${duration(ttl * 1000)}`);
+      return { token, role, uses, expiresAt };
     },
   }),
 
@@ -50,7 +53,11 @@ export const meshOperations = {
     access: 'owner',
     input: Nothing,
     output: Nothing,
-    run: (_, { node }) => node.mesh.pairing.leave().then(() => ({})),
+    async run(_, { node }) {
+      await node.mesh.pairing.leave();
+      node.audit.record('left', 'the mesh');
+      return {};
+    },
   }),
 
   peers: operation({
@@ -66,10 +73,11 @@ export const meshOperations = {
     access: 'owner',
     input: z.object({ name: z.string(), action: z.enum(['enable', 'disable', 'remove']) }),
     output: z.object({ name: z.string(), id: z.string() }),
-    run({ name, action }, { node: { mesh } }) {
+    run({ name, action }, { node: { mesh, audit } }) {
       const peer = mesh.find(name);
       if (action === 'remove') mesh.remove(name);
       else mesh.setEnabled(name, action === 'enable');
+      if (action !== 'remove') audit.record(`${action}d`, peer.name);
       return { name: peer.name, id: peer.id };
     },
   }),
