@@ -6,13 +6,14 @@ import { debate } from './debate.ts';
 import { interfaces } from './interfaces.ts';
 import { pool } from './pool.ts';
 import { relay } from './relay.ts';
+import { reports } from './reports.ts';
 import { formatTable, type Row } from './table.ts';
 import { workspace } from './workspace.ts';
 
 /** A suite measures ours and its baselines in one run, and stops everything that it started. */
 type Suite = (options: { scale: number }) => Promise<Row[]>;
 
-const suites: Record<string, Suite> = { relay, pool, workspace, debate, interfaces, builtin };
+const suites: Record<string, Suite> = { relay, pool, workspace, debate, interfaces, builtin, reports };
 
 function parseScale(text: string): number {
   const scale = Number(text);

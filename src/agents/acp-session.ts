@@ -101,7 +101,7 @@ export class AcpSession implements AgentSession {
     if (model !== undefined) await this.#choose('model', model, signal);
   }
 
-  async prompt(blocks: ContentBlock[], terms: TurnTerms): Promise<TurnResult> {
+  async prompt(blocks: ContentBlock[], terms: TurnTerms, traceparent?: string): Promise<TurnResult> {
     const { connection, agent } = this.#parts;
     const prompt = blocks.map((block) => this.#takeable(block));
     if (terms.role && !agent.builtin && !this.#begun) prompt.unshift({ type: 'text', text: rolePrompt(terms.role) });
@@ -113,7 +113,7 @@ export class AcpSession implements AgentSession {
     this.#prompting = true;
     let answer: { stopReason?: unknown; usage?: unknown } | null;
     try {
-      const _meta = agent.builtin && { acpmesh: terms };
+      const _meta = (agent.builtin ?? traceparent) && { acpmesh: agent.builtin && terms, traceparent };
       answer = await connection.request('session/prompt', { sessionId: this.id, prompt, _meta });
     } catch (error) {
       throw agent.builtin ? withModelTrouble(error) : error;

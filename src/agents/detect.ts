@@ -26,7 +26,7 @@ export function detectAgents(models: Record<string, AgentConfig> = {}): {
     const installs = PRESET_NAMES.map((name) => `  npm install -g ${presets[name].package}`);
     hints.push(
       [
-        'No agents were found, so this node only sends work. To take work too, install one and restart it:',
+        'No agents were found, so this node only sends work. To take work too, install one and run "acpmesh reload":',
         ...installs,
         'Or start a local model server, or name a model or any ACP agent under "agents" in config.yaml.',
       ].join('\n'),

@@ -17,7 +17,7 @@ export const meshTools = (home: string, task: string, cwd: string): McpServer =>
 const TITLES = [
   `mcp__${SERVER}__(\\w+)`,
   `mcp\\.${SERVER}\\.(\\w+)`,
-  `${SERVER}_(\\w+)`,
+  `${SERVER}(?:_|: )(\\w+)`,
   `(\\w+) \\(${SERVER} MCP Server\\)`,
 ];
 const TITLE = new RegExp(`^(?:${TITLES.join('|')})$`);

@@ -30,7 +30,6 @@ export interface Place {
 }
 
 export interface SessionRequest extends Place {
-  task: string;
   mcpServers?: McpServer[];
   /** The agent's own id for a session to continue. */
   resume?: string;
@@ -54,7 +53,7 @@ export interface AgentSession {
   /** Whether a follow-up can continue after `close`. */
   readonly resumable: boolean;
   configure(choices: { model?: string; mode?: string }, signal: AbortSignal): Promise<void>;
-  prompt(prompt: ContentBlock[], terms: TurnTerms): Promise<TurnResult>;
+  prompt(prompt: ContentBlock[], terms: TurnTerms, traceparent?: string): Promise<TurnResult>;
   /** Asks the agent to end the turn. It may not listen. */
   cancel(): void;
   /** Resolves once the processes that only this session used are gone. Never rejects. */
@@ -68,5 +67,7 @@ export interface SessionSource {
   /** Known once it has opened a session, unless it offers no choice. */
   readonly offers?: Offers & { digest: string };
   open(request: SessionRequest): Promise<AgentSession>;
+  /** Keeps nothing ready from now on. Open sessions go on. */
+  retire(): void;
   stop(): Promise<void>;
 }

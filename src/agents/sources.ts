@@ -1,4 +1,5 @@
 import which from 'which';
+import { ignore } from '../base/async.ts';
 import type { Command } from '../base/child.ts';
 import { minimalEnvironment, redactor } from '../base/environment.ts';
 import type { MeshError } from '../base/errors.ts';
@@ -31,6 +32,8 @@ export interface Hosting {
     secrets: string[];
     agents?: Record<string, AgentConfig>;
   };
+  /** While true, routed work is refused. */
+  draining: { value: boolean };
   /** Called when anything on an agent's card may have changed. */
   changed(): void;
 }
@@ -43,7 +46,7 @@ export function sourceFor(
   config: AgentConfig,
   { owner, home, log, settings }: Hosting,
   report: Report,
-  recovered: () => void,
+  recovered: () => void = ignore,
 ): { agent: AgentLabel; source: SessionSource; fault?: MeshError } {
   const preset = config.preset && presets[config.preset];
   const env = { ...minimalEnvironment(preset?.inherits), ...config.env };

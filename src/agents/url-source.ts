@@ -94,9 +94,14 @@ export class UrlSource extends AcpSource {
     return super.open({ ...request, cwd: this.#cwd });
   }
 
-  override async stop(): Promise<void> {
+  override retire(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    super.retire();
+  }
+
+  override async stop(): Promise<void> {
+    this.retire();
     await Promise.all([this.#checking?.stop(), super.stop()]);
   }
 }

@@ -13,7 +13,7 @@ const START_MS = 30_000;
 const CALL_MS = 600_000;
 const MAX_TOOLS = 200;
 /** A write is no `edit`, or a policy would take an argument named `path` for proof that nothing else changes. */
-const KINDS = { read: 'read', write: 'other', execute: 'execute', network: 'fetch' } as const;
+const KINDS = { read: 'read', write: 'other', execute: 'other', network: 'fetch' } as const;
 
 export interface McpServer extends McpServerSettings {
   name: string;

@@ -4,11 +4,15 @@ import { problemOf } from '../base/errors.ts';
 import { VERSION } from '../base/version.ts';
 import { withExamples } from './arguments.ts';
 import { addAgentCommand, addAnswerCommand } from './commands/agent.ts';
+import { addCompletionCommand } from './commands/completion.ts';
 import { addDebateCommand } from './commands/debate.ts';
 import { addDemoCommand } from './commands/demo.ts';
+import { addDoctorCommand } from './commands/doctor.ts';
 import { addMeshCommands } from './commands/mesh.ts';
 import { addNodeCommands } from './commands/node.ts';
+import { addReportCommands } from './commands/reports.ts';
 import { addResultCommands } from './commands/results.ts';
+import { addServiceCommands } from './commands/service.ts';
 import { addSkillCommands } from './commands/skills.ts';
 import { addStdioCommands } from './commands/stdio.ts';
 import { addTaskCommands } from './commands/tasks.ts';
@@ -28,14 +32,18 @@ const program = new Command('acpmesh')
 
 addNodeCommands(program.commandsGroup('This node:'));
 addSkillCommands(program);
+addDoctorCommand(program);
+addServiceCommands(program);
 addMeshCommands(program.commandsGroup('The mesh:'));
 addWorkCommands(program.commandsGroup('Sending work:'));
 addDebateCommand(program);
 addTaskCommands(program.commandsGroup('Tasks:'));
 addAnswerCommand(program);
 addResultCommands(program);
+addReportCommands(program);
 addStdioCommands(program.commandsGroup('For other programs:'));
 addAgentCommand(program);
+addCompletionCommand(program);
 addDemoCommand(program.commandsGroup('Trying it out:'));
 program.helpCommand(true);
 withExamples(program, [

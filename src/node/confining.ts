@@ -33,7 +33,8 @@ export function inherit(
   { parent, permissions = 'approve-all' }: { parent: string; permissions?: PermissionPolicy },
   count: number,
   { node }: Context,
-): Pick<Turn, 'permissions' | 'ask' | 'depth'> {
+): Pick<Turn, 'permissions' | 'ask' | 'depth' | 'traceparent'> {
   const { turn } = node.tasks.family.admit(parent, count);
-  return { permissions: lesser(policyOf(node, turn), permissions), ask: turn.ask, depth: (turn.depth ?? 0) + 1 };
+  const { ask, depth = 0, traceparent } = turn;
+  return { permissions: lesser(policyOf(node, turn), permissions), ask, depth: depth + 1, traceparent };
 }

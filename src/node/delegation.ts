@@ -96,7 +96,14 @@ async function start(
   const permissions = input.permissions ?? (dir === undefined ? undefined : 'approve-reads');
   if (!tasks.journal.find(id)) {
     const inherited = parent === undefined ? undefined : inherit({ parent, permissions }, size, context);
-    const turn = turnOf({ ...input, permissions, ...inherited, ...(!input.ask && { ask: false }), turn: turnId });
+    const turn = turnOf({
+      ...input,
+      permissions,
+      traceparent: context.traceparent,
+      ...inherited,
+      ...(!input.ask && { ask: false }),
+      turn: turnId,
+    });
     const role = input.role === undefined ? undefined : roleNamed(input.role, cwd, context);
     const { notes, ...arrangement } = await arrange(turn);
     const carried = await carryTree(input, context);
@@ -161,7 +168,7 @@ export async function followUp(id: string, input: FollowUp, context: Context): P
   if (parent !== undefined && parent !== task.parent)
     throw new MeshError('forbidden', 'An agent may continue only the tasks that it started.');
   const inherited = parent === undefined || repeated ? undefined : inherit({ parent, permissions }, 1, context);
-  const turn = turnOf({ ...input, ...inherited }, task);
+  const turn = turnOf({ ...input, traceparent: context.traceparent, ...inherited }, task);
   const { tree, notices } = await continueTree(id, Boolean(input.sync) && !repeated, context);
   const after = repeated ? 0 : tasks.journal.get(id).seq;
   const prompt = portable(turn.prompt, tasks.courier.sourceOf(id)?.root);

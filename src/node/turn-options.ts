@@ -23,7 +23,17 @@ export const TurnInput = TurnOptions.extend({
 export type TurnInput = z.infer<typeof TurnInput>;
 
 export function turnOf(
-  { turn, prompt, permissions, ask, timeout, model, mode, depth }: TurnInput & Pick<Turn, 'depth'>,
+  {
+    turn,
+    prompt,
+    permissions,
+    ask,
+    timeout,
+    model,
+    mode,
+    depth,
+    traceparent,
+  }: TurnInput & Pick<Turn, 'depth' | 'traceparent'>,
   earlier?: TaskSummary,
 ): Turn {
   return {
@@ -35,5 +45,6 @@ export function turnOf(
     model: model ?? earlier?.model,
     mode,
     depth,
+    traceparent,
   };
 }

@@ -3,6 +3,7 @@ import { ContentBlock, PermissionOption, SessionUpdate, ToolCall } from '../acp/
 import { Question } from '../acp/question.ts';
 import { MAX_SECONDS } from '../base/limits.ts';
 import { PERMISSION_POLICIES } from '../base/policy.ts';
+import { TRACEPARENT } from '../base/trace.ts';
 import { Role } from '../skills/role.ts';
 import { Changes, Check, Tree } from '../workspace/tree.ts';
 
@@ -52,6 +53,7 @@ export const Turn = z.object({
   check: z.string().min(1).max(10_000).optional(),
   /** How many agents' delegations lie between this turn and a person. */
   depth: z.int().min(1).optional(),
+  traceparent: z.string().regex(TRACEPARENT).optional(),
 });
 export type Turn = z.infer<typeof Turn>;
 

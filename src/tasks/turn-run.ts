@@ -201,7 +201,7 @@ export class TurnRun implements SessionListener {
     if (known !== session.id) journal.note(this.#id, { session: session.id });
     this.#prompted = true;
     const prompt = this.agent.guard(localized(this.turn.prompt, place.root), place, policy);
-    const answered = session.prompt(prompt, { role, policy });
+    const answered = session.prompt(prompt, { role, policy }, this.turn.traceparent);
     try {
       return this.#outcome(await abortable(answered, signal));
     } catch (error) {
@@ -221,9 +221,8 @@ export class TurnRun implements SessionListener {
     }
     const project = task.dir ?? (this.turn.tree ?? notes.site?.tree)?.store ?? '';
     const memory = { user: task.callerId, project };
-    return this.agent.open({
+    return this.agent.open(this.#id, {
       ...place,
-      task: this.#id,
       memory,
       resume: notes.session,
       listener: this.#context.listener(this.#id),

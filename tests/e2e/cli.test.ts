@@ -47,7 +47,7 @@ test('the answer goes to stdout, each tool call is one line on stderr, and no es
   );
   const { stdout, stderr } = await node.run(['delegate', '--to', 'gpu', prompt]);
   expect(stdout).toBe('abcd\n');
-  expect(stderr).toMatch(/^✓ Read a\.ts\ncompleted · gpu\/a · .*\n$/);
+  expect(stderr).toMatch(/^This is not a git repository.*\n✓ Read a\.ts\ncompleted · gpu\/a · .*\n$/);
   const [{ id, text }] = await node.json('tasks');
   expect(text).toContain('\u001b[31m');
   for (const args of [

@@ -6,6 +6,7 @@ import {
   WebStandardStreamableHTTPServerTransport as Transport,
 } from '@modelcontextprotocol/server';
 import { LRUCache } from 'lru-cache';
+import { traceparentOf } from '../../base/trace.ts';
 import { mcpServer } from '../mcp/server.ts';
 import { type Invoke, Terms } from '../mcp/terms.ts';
 import { invoke } from '../operations.ts';
@@ -20,7 +21,12 @@ const Query = Terms.omit({ parent: true });
 /** MCP's Streamable HTTP transport. The query sets the terms. */
 export function mcpOverHttp(node: Services): Handler {
   const call = (async (name, input, signal = UNCANCELLED.signal) =>
-    invoke(name, input, { node, caller: ownerOf(node), call: { signal } })) as Invoke;
+    invoke(name, input, {
+      node,
+      caller: ownerOf(node),
+      call: { signal },
+      traceparent: traceparentOf(input),
+    })) as Invoke;
   const serverFor = (request?: Request) => mcpServer(call, request ? queryOptions(Query, new URL(request.url)) : {});
   const stateless = createMcpHandler(({ requestInfo }) => serverFor(requestInfo), { legacy: 'reject' });
   // Before the 2026 revision, a cancellation or an answer is a request of its own, which only a session can match up.

@@ -17,9 +17,11 @@ export async function mcpServer(invoke: Invoke, terms: Terms): Promise<McpServer
   const server = new McpServer({ name: 'acpmesh', version: VERSION }, { instructions: INSTRUCTIONS });
   const waiter = new Waiter(invoke, server.server, terms.parent !== undefined);
   for (const [name, { input, output, run, ...described }] of Object.entries(tools)) {
-    server.registerTool(name, { ...described, inputSchema: input, outputSchema: output }, (given, context) =>
-      run(given, { invoke, terms, context, wait: (wait) => waiter.run(wait, context) }),
-    );
+    server.registerTool(name, { ...described, inputSchema: input, outputSchema: output }, (given, context) => {
+      const _meta = { traceparent: context.mcpReq._meta?.traceparent };
+      const traced: Invoke = (operation, sent, signal) => invoke(operation, { ...sent, _meta }, signal);
+      return run(given, { invoke: traced, terms, wait: (wait) => waiter.run(wait, context) });
+    });
   }
   return server;
 }

@@ -1,4 +1,4 @@
-import type { CallToolResult, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
+import type { CallToolResult, ToolAnnotations } from '@modelcontextprotocol/server';
 import type * as z from 'zod';
 import { MeshError } from '../../base/errors.ts';
 import type { ShownTask } from '../shown-task.ts';
@@ -9,7 +9,6 @@ export interface ToolCall {
   invoke: Invoke;
   terms: Terms;
   wait(wait: Wait): Promise<Outcome>;
-  context: ServerContext;
 }
 
 export interface Tool<I extends z.ZodObject = z.ZodObject> {
