@@ -1,6 +1,7 @@
 // What it costs to start the built-in agent and get a first word, against the four real agents.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { PRESET_NAMES } from '../src/agents/preset.ts';
 import { presets } from '../src/agents/presets.ts';
 import { poll } from '../src/base/async.ts';
@@ -9,7 +10,7 @@ import { OWNER_VARIABLE } from '../src/base/process-table.ts';
 import { ProcessTree } from '../src/base/process-tree.ts';
 import { CLI, onStop, program, Running, scratch, stopAll } from '../tests/support/nodes.ts';
 import { prepareAgentHome, toolsDir } from '../tests/support/real-agents.ts';
-import { startTestnet, whyNoTestnet } from '../tests/support/testnet.ts';
+import { startTestnet, type TestHost, whyNoTestnet } from '../tests/support/testnet.ts';
 import { connect, type Message } from './acp-client.ts';
 import { median } from './statistics.ts';
 import type { Row } from './table.ts';
@@ -29,19 +30,22 @@ function residentKiB(pid: number): number {
   }
 }
 
-async function firstText({ argv, env }: Entrant, cwd: string): Promise<Entrant['runs'][number]> {
+async function firstText({ argv, env }: Entrant, host: TestHost, cwd: string): Promise<Entrant['runs'][number]> {
   const mark = newId();
   const tree = new ProcessTree((row) => row.owner() === mark);
-  const start = performance.now();
-  let ms = 0;
+  // The clock starts inside the test host, since entering it is no part of an agent's start.
+  const stamp = join(scratch(), 'start');
+  const stamped = host.wrap(['sh', '-c', 'date +%s%3N > "$0"; exec "$@"', stamp, ...argv]);
+  let heard = 0;
   const onMessage = ({ params }: Message) => {
     if (params?.update?.sessionUpdate === 'agent_message_chunk' && params.update.content?.text?.includes('hello'))
-      ms ||= performance.now() - start;
+      heard ||= Date.now();
   };
   try {
-    const client = await connect(argv, { cwd, env: { ...env, [OWNER_VARIABLE]: mark }, detached: true, onMessage });
+    const client = await connect(stamped, { cwd, env: { ...env, [OWNER_VARIABLE]: mark }, detached: true, onMessage });
     await client.prompt(await client.newSession(), 'SAY hello');
-    assert.ok(ms > 0, `${argv.at(-1)} did not give the model's answer`);
+    assert.ok(heard > 0, `${argv.join(' ')} did not give the model's answer`);
+    const ms = heard - Number(readFileSync(stamp, 'utf8'));
     return { ms, mb: tree.scan().reduce((sum, pid) => sum + residentKiB(pid), 0) / 1024 };
   } finally {
     await tree.stop();
@@ -57,14 +61,14 @@ async function measure(scale: number): Promise<Row[]> {
   assert.ok(url);
   const ours: Entrant = {
     name: 'acpmesh',
-    argv: host.wrap([process.execPath, CLI, 'agent', '--base-url', url, '--model', 'scripted']),
+    argv: [process.execPath, CLI, 'agent', '--base-url', url, '--model', 'scripted'],
     env: { PATH: process.env.PATH, HOME: scratch() },
     runs: [],
   };
   const others = PRESET_NAMES.map(
     (name): Entrant => ({
       name,
-      argv: host.wrap(presets[name].command),
+      argv: presets[name].command,
       env: prepareAgentHome(name, scratch(), url),
       runs: [],
     }),
@@ -72,7 +76,7 @@ async function measure(scale: number): Promise<Row[]> {
   const cwd = scratch();
   // The first round is not counted: it fills the disk cache, and each agent sets up its home.
   for (let round = 0; round <= Math.ceil(5 * scale); round++)
-    for (const entrant of [ours, ...others]) entrant.runs.push(await firstText(entrant, cwd));
+    for (const entrant of [ours, ...others]) entrant.runs.push(await firstText(entrant, host, cwd));
 
   const row = (work: string, key: 'ms' | 'mb'): Row => {
     const figureOf = ({ runs }: Entrant) => median(runs.slice(1).map((run) => run[key]));

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { troubleOf } from '../../src/agents/trouble.ts';
-import { beside, call, editor, homeWith, puppet, scripted, solo } from '../support/builtin.ts';
+import { beside, call, editor, homeWith, puppet, scripted, site, solo } from '../support/builtin.ts';
 import { write } from '../support/git.ts';
 import { TestNode } from '../support/nodes.ts';
 
@@ -55,6 +55,20 @@ test('a passing failure is retried, and an answer that stops short is an error',
   expect(await agent.say('one')).toBe('whole');
   await expect(agent.prompt('two')).rejects.toThrow(/broke off|ended/);
   expect(agent.requests).toHaveLength(3);
+});
+
+test('a connection that breaks mid-answer fails the turn, and not the agent', async () => {
+  const streams = [];
+  const model = await site((_, response) => {
+    streams.push(response);
+    response.write(`data: ${JSON.stringify({ choices: [{ delta: { content: 'half' } }] })}\n\n`);
+  });
+  const agent = await solo({}, { model });
+  const turn = agent.prompt('go');
+  await expect.poll(agent.said).toBe('half');
+  streams[0].destroy();
+  await expect(turn).rejects.toThrow('connection to the model broke');
+  expect(await agent.request('session/list')).toMatchObject({ sessions: [{ title: 'go' }] });
 });
 
 test('it stops after 50 steps, and a subagent after its own 100, which cannot start another', async () => {

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { RPC_CODES, RpcError } from '../../acp/wire-errors.ts';
 import { KEY_VARIABLES, type Provider } from '../../base/builtin-settings.ts';
-import { systemReason } from '../../base/errors.ts';
+import { codeOf, systemReason } from '../../base/errors.ts';
 
 const text = z.string().optional().catch(undefined);
 const status = z.number().optional().catch(undefined);
@@ -62,7 +62,8 @@ export function failureOf(error: unknown, now = Date.now()): Failure {
     ...rest
   } = Thrown.parse(error);
   const status = statusCode ?? code ?? STATUS_OF_TYPE[type];
-  const message = rest.message || responseBody?.slice(0, 500) || (status ? `HTTP ${status}` : String(error));
+  const broke = [error, cause].some((one) => codeOf(one) === 'ECONNRESET') && 'The connection to the model broke.';
+  const message = broke || rest.message || responseBody?.slice(0, 500) || (status ? `HTTP ${status}` : String(error));
   const unreachable = status === undefined && message.startsWith('Cannot connect to API');
   return {
     message: unreachable ? systemReason(cause ?? message) || systemReason(Object(cause).code) : message,

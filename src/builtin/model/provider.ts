@@ -1,6 +1,7 @@
 import type { LanguageModel } from 'ai';
 import { keyOf, type ModelSettings, type Provider } from '../../base/builtin-settings.ts';
 import { noKey } from './errors.ts';
+import { post } from './post.ts';
 
 const DEFAULTS: Record<Provider, { url: string; version: string; contextWindow: number }> = {
   'openai-compatible': { url: '', version: 'v1', contextWindow: 32_768 },
@@ -23,7 +24,7 @@ export async function openModel(settings: ModelSettings, name: string): Promise<
   const { provider, headers } = settings;
   const apiKey = keyOf(settings, process.env);
   if (!apiKey && !settings.baseUrl) throw noKey(provider);
-  const options = { baseURL: baseUrlOf(settings), headers, apiKey: apiKey ?? '' };
+  const options = { baseURL: baseUrlOf(settings), headers, apiKey: apiKey ?? '', fetch: post };
   if (provider === 'anthropic') return (await import('@ai-sdk/anthropic')).createAnthropic(options)(name);
   if (provider === 'google') return (await import('@ai-sdk/google')).createGoogleGenerativeAI(options)(name);
   // OpenAI's own reasoning models refuse the older name of this limit, which other servers still expect.
