@@ -1,5 +1,5 @@
-import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
-import { type BuildOptions, build } from 'esbuild';
+import { chmodSync, cpSync, existsSync, readdirSync, rmSync } from 'node:fs';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { writeNotices } from './notices.ts';
 
 // Everything but the native SQLite driver is bundled: the node starts several times faster, users get
@@ -16,22 +16,38 @@ const common: BuildOptions = {
   },
 };
 
+/** The AI SDK imports zod whole, which would make every program load zod's messages in every language. */
+const englishOnly: Plugin = {
+  name: 'english-only',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /[\\/]zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
+
 /** Several builds can be tested side by side. The folder must be inside the checkout, to find the driver. */
 const out = process.env.ACPMESH_BUILD_DIR ?? '.';
 
 rmSync(`${out}/dist`, { recursive: true, force: true });
 const { metafile } = await build({
   ...common,
-  entryPoints: { cli: 'src/cli/main.ts', daemon: 'src/node/daemon.ts', 'demo-agent': 'src/cli/demo/agent.ts' },
+  entryPoints: {
+    cli: 'src/cli/main.ts',
+    daemon: 'src/node/daemon.ts',
+    agent: 'src/builtin/main.ts',
+    'demo-agent': 'src/cli/demo/agent.ts',
+  },
   outdir: `${out}/dist`,
   chunkNames: 'chunk-[hash]',
   splitting: true,
   minifyWhitespace: true,
   minifySyntax: true,
   metafile: true,
+  plugins: [englishOnly],
   external: ['libsql', 'bufferutil', 'utf-8-validate'],
 });
 chmodSync(`${out}/dist/cli.js`, 0o755);
+cpSync('library', `${out}/dist/library`, { recursive: true });
 writeNotices(Object.keys(metafile.inputs), `${out}/dist/THIRD-PARTY-NOTICES.txt`);
 
 if (existsSync('tests/programs')) {
