@@ -1,5 +1,5 @@
 import { chmodSync, cpSync, existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { type BuildOptions, build } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { declarations } from './declarations.ts';
 import { writeNotices } from './notices.ts';
 
@@ -15,6 +15,15 @@ const common: BuildOptions = {
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
+};
+
+/** The AI SDK imports zod whole, which would make every program load zod's messages in every language. */
+const englishOnly: Plugin = {
+  name: 'english-only',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /[\\/]zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
 };
 
 /** Several builds can be tested side by side. The folder must be inside the checkout, to find the driver. */
@@ -38,6 +47,7 @@ const { metafile } = await build({
   metafile: true,
   // Its default build loads its parts in a way that no bundler can follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+  plugins: [englishOnly],
   external: ['libsql', 'bufferutil', 'utf-8-validate'],
 });
 writeFileSync(`${out}/dist/index.d.ts`, declarations());
