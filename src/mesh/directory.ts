@@ -10,6 +10,9 @@ const SAVE_DELAY_MS = 200;
 
 interface Entry {
   addresses: string[];
+  /** Known to lead to the node, which cannot see them itself: the published port of its container. */
+  recorded?: string[];
+  relay?: boolean;
   card?: Card;
   disabled?: boolean;
   seenAt?: number;
@@ -43,8 +46,13 @@ export class Directory {
   }
 
   addressesOf(id: string): string[] {
-    const [rumours, own] = [this.#rumours.get(id) ?? [], this.#stored.value[id]?.addresses ?? []];
-    return mergeAddresses(own.slice(0, 1), rumours.slice(0, 6), own, rumours);
+    const rumours = this.#rumours.get(id) ?? [];
+    const { addresses: own = [], recorded } = this.#stored.value[id] ?? {};
+    return mergeAddresses(recorded, own.slice(0, 1), rumours.slice(0, 6), own, rumours);
+  }
+
+  isRelay(id: string): boolean {
+    return this.#stored.value[id]?.relay === true;
   }
 
   /** Returns whether any of the addresses was new. */

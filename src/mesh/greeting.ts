@@ -12,7 +12,12 @@ export const PROTOCOL = 1;
 const AddressBook = z.record(NodeId, Addresses);
 
 /** Records and addresses that spread from node to node. */
-export const News = z.object({ records: MeshRecords, book: AddressBook });
+export const News = z.object({
+  records: MeshRecords,
+  book: AddressBook,
+  /** Whether the sender is a relay, and each worker that it has a link to. */
+  relays: z.record(NodeId, z.boolean()).default({}),
+});
 export type News = z.infer<typeof News>;
 
 /** The first message each way on a link. A stranger is told only the name. */

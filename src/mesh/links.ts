@@ -24,6 +24,7 @@ export interface LinkEvents {
 }
 
 interface Parts {
+  settings: { relay: boolean };
   membership: Membership;
   directory: Directory;
   log: Log;
@@ -55,11 +56,12 @@ export class Links extends EventEmitter<LinkEvents> {
     return [...this.#links.values()];
   }
 
-  /** Workers never link to workers, which keeps the number of links at members × nodes. */
+  /** Workers link to no workers but relays, which keeps the number of links at members × nodes. */
   wanted(id: string): boolean {
-    const { membership } = this.#parts;
+    const { membership, directory, settings } = this.#parts;
     const role = membership.roleOf(id);
-    return role !== undefined && (role === 'member' || membership.role === 'member');
+    if (role === undefined) return false;
+    return role === 'member' || membership.role === 'member' || settings.relay || directory.isRelay(id);
   }
 
   broadcast(topic: 'card' | 'news', params: unknown): void {
@@ -67,12 +69,19 @@ export class Links extends EventEmitter<LinkEvents> {
   }
 
   news(records: MeshRecord[]): News {
-    const { membership, directory, addresses } = this.#parts;
+    const { membership, directory, addresses, settings } = this.#parts;
     const book = records.map(({ node }) => [
       node,
       node === membership.identity.id ? addresses() : directory.addressesOf(node),
     ]);
-    return { records, book: Object.fromEntries(book) };
+    const workers = [...this.#links.keys()].filter((id) => membership.roleOf(id) === 'worker');
+    const relays = [[membership.identity.id, settings.relay], ...workers.map((id) => [id, directory.isRelay(id)])];
+    return { records, book: Object.fromEntries(book), relays: Object.fromEntries(relays) };
+  }
+
+  /** Tells the peers where a node is, and whether it is a relay. */
+  announce(id: string): void {
+    this.broadcast('news', { ...this.news([]), book: { [id]: this.#parts.directory.addressesOf(id) } });
   }
 
   /** Greets the node at the other end of a connection that this node made. Returns its name. */
@@ -121,9 +130,10 @@ export class Links extends EventEmitter<LinkEvents> {
 
   #establish(link: Link, { peer }: Greeting, address?: string): boolean {
     const { membership, directory, log } = this.#parts;
-    const { peerId: id, host } = link.wire;
+    const { peerId: id, host, via } = link.wire;
     if (!peer || !membership.wouldAdmit(id, peer.records)) return false;
-    this.#learn(peer);
+    const wasRelay = directory.isRelay(id);
+    this.#learn(peer, id);
     const old = this.get(id);
     if (!this.wanted(id) || !link.rpc.open || (old && this.#outranks(old, link, peer.run))) return false;
 
@@ -131,7 +141,7 @@ export class Links extends EventEmitter<LinkEvents> {
     link.rpc.handlers = this.#handlers(id);
     this.#links.set(id, link);
     old?.drop();
-    const working = address ?? (host && formatAddress(host, peer.port));
+    const working = via ? undefined : (address ?? (host && formatAddress(host, peer.port)));
     const addresses = mergeAddresses(working ? [working] : [], peer.book[id], directory.get(id).addresses.slice(0, 4));
     directory.update(id, { addresses, card: peer.card, seenAt: Date.now() });
     directory.problems.delete(id);
@@ -143,10 +153,11 @@ export class Links extends EventEmitter<LinkEvents> {
       log.info({ peer: id, name: peer.card.name }, 'peer offline');
       this.emit('offline', id);
     });
-    if (!old) log.info({ peer: id, name: peer.card.name, address: working }, 'peer online');
+    if (!old) log.info({ peer: id, name: peer.card.name, address: working, via }, 'peer online');
     // After the answer to the greeting is on its way, so that nothing overtakes it.
     setImmediate(() => {
       if (link.dialled) this.#catchUp(link);
+      if ((wasRelay || directory.isRelay(id)) && membership.roleOf(id) === 'worker') this.announce(id);
       this.emit('online', id);
     });
     return true;
@@ -164,12 +175,19 @@ export class Links extends EventEmitter<LinkEvents> {
     return crossed && old.dialled === this.#parts.membership.identity.id < old.wire.peerId;
   }
 
-  #learn({ records, book }: News): void {
+  #learn({ records, book, relays }: News, from: string): void {
     const { membership, directory } = this.#parts;
     const admitted = new Set([...membership.roster.nodes.keys(), ...records.map(({ node }) => node)]);
     const located = Object.entries(book).filter(([id, addresses]) => admitted.has(id) && directory.hear(id, addresses));
     membership.merge(records);
     for (const [id] of located) this.emit('located', id);
+    for (const [id, relay] of Object.entries(relays)) {
+      // A node speaks for itself. A member speaks for those that this node has no link to.
+      const trusted = id === from || (membership.roleOf(from) === 'member' && !this.get(id));
+      if (!trusted || !membership.roleOf(id) || directory.isRelay(id) === relay) continue;
+      directory.update(id, { relay });
+      if (id !== from) this.emit('located', id);
+    }
   }
 
   #handlers(id: string): RpcHandlers {
@@ -180,7 +198,7 @@ export class Links extends EventEmitter<LinkEvents> {
       notification: (method, params, size) => {
         try {
           if (!this.wanted(id)) return;
-          if (method === '_acpmesh/news') this.#learn(News.parse(params));
+          if (method === '_acpmesh/news') this.#learn(News.parse(params), id);
           else if (method !== '_acpmesh/card') served.notification?.(method, params, size);
           else {
             const card = Card.parse(params);

@@ -137,6 +137,7 @@ export class Mesh extends EventEmitter<MeshEvents> {
           ...node,
           state: online ? 'online' : 'offline',
           address: this.#directory.addressesOf(node.id)[0],
+          via: this.link(node.id)?.wire.via,
           problem: online ? undefined : this.#directory.problems.get(node.id),
         }),
       );
@@ -155,6 +156,13 @@ export class Mesh extends EventEmitter<MeshEvents> {
   async reach(id: string): Promise<boolean> {
     this.network.hurry(id);
     return Boolean(await poll(REACH_MS, () => this.link(id)));
+  }
+
+  /** Keeps addresses that lead to a peer, and passes them on. */
+  record(id: string, addresses: string[]): void {
+    if (!this.isPeer(id) || this.#directory.get(id).recorded?.join() === addresses.join()) return;
+    this.#directory.update(id, { recorded: addresses });
+    this.#links.announce(id);
   }
 
   setEnabled(name: string, enabled: boolean): void {

@@ -10,16 +10,18 @@ import { Link, TICK_MS } from './link.ts';
 import type { Links } from './links.ts';
 import type { Membership } from './membership.ts';
 import { Redialer } from './redialer.ts';
-import { Transport } from './transport.ts';
+import { type Detour, Transport } from './transport.ts';
 
 const YIELD_MS = 300;
 const SLEPT_MS = 5000;
+const MAX_RELAYS_TRIED = 4;
 const TICKS_PER_INTERFACE_CHECK = 2;
 
 export interface NetworkSettings {
   name: string;
   listen: { host: string; port: number };
   mdns: boolean;
+  relay: boolean;
   /** Addresses to try, where mDNS does not reach. */
   peers: string[];
 }
@@ -38,9 +40,12 @@ interface Parts {
 export class Network {
   port = 0;
   discovery?: Discovery;
+  /** By node id: opens a tunnel to a node that no address reaches, and resolves with its near end. */
+  readonly tunnels = new Map<string, () => Promise<string>>();
   readonly #parts: Parts;
   readonly #peers = new Redialer((id) => this.#dialPeer(id));
   readonly #hints = new Redialer((address) => this.#dialHint(address));
+  readonly #reservations = new Redialer((id) => this.#reserve(id));
   #transport?: Transport;
   #hosts: string[] = [];
   #timers: NodeJS.Timeout[] = [];
@@ -48,7 +53,7 @@ export class Network {
   constructor(parts: Parts) {
     this.#parts = parts;
     parts.links
-      .on('online', (id) => parts.links.get(id) && this.#peers.drop(id))
+      .on('online', (id) => this.#linked(id))
       .on('offline', (id) => this.#seek(id))
       .on('located', (id) => this.#seek(id));
     parts.membership.on('changed', () => this.#seekAll());
@@ -71,6 +76,8 @@ export class Network {
         identity,
         host: settings.listen.host,
         port,
+        relay: settings.relay,
+        linked: (id) => links.get(id)?.wire,
         onBytes: (id) => links.get(id)?.heard(),
         onStream: (kind, stream, wire) => {
           if (kind === 'rpc') links.accept(new Link(wire, stream, false));
@@ -97,6 +104,7 @@ export class Network {
     for (const timer of this.#timers) clearInterval(timer);
     this.#peers.stop();
     this.#hints.stop();
+    this.#reservations.stop();
     for (const link of this.#parts.links.all()) link.rpc.close();
     await Promise.all([this.discovery?.stop(), transport?.stop()]);
   }
@@ -104,6 +112,38 @@ export class Network {
   /** Someone is waiting for this peer, so try now rather than when the backoff says. */
   hurry(id: string): void {
     this.#seek(id, 0);
+  }
+
+  #linked(id: string): void {
+    const { links, directory } = this.#parts;
+    const link = links.get(id);
+    if (!link || !this.#transport) return;
+    // A relayed link is kept only until a direct one can be made.
+    if (link.wire.via === 'relay') return this.#peers.want(id, QUERY_INTERVAL_MS / 3);
+    this.#peers.drop(id);
+    if (directory.isRelay(id)) this.#reservations.want(id);
+  }
+
+  async #reserve(relay: string): Promise<void> {
+    const { links, directory } = this.#parts;
+    const link = links.get(relay);
+    try {
+      if (directory.isRelay(relay)) await this.transport.reserve(relay);
+      if (links.get(relay) === link) this.#reservations.drop(relay);
+      for (const id of this.#parts.membership.roster.nodes.keys()) this.#seek(id);
+    } catch {
+      // The relay may not count the link yet. This is tried again.
+    }
+  }
+
+  #detoursTo(id: string): Detour[] {
+    const { links, directory } = this.#parts;
+    const open = this.tunnels.get(id);
+    const relays = links.all().filter(({ wire }) => wire.via !== 'relay' && directory.isRelay(wire.peerId));
+    return [
+      ...(open ? [{ via: 'tunnel', open } as const] : []),
+      ...relays.slice(0, MAX_RELAYS_TRIED).map(({ wire }) => ({ via: 'relay', relay: wire.peerId }) as const),
+    ];
   }
 
   #seekAll(delay?: number): void {
@@ -119,10 +159,13 @@ export class Network {
 
   async #dialPeer(id: string): Promise<void> {
     const { links, directory } = this.#parts;
-    if (!links.wanted(id) || links.get(id)) return this.#peers.drop(id);
+    const old = links.get(id);
+    if (!links.wanted(id) || (old && old.wire.via !== 'relay')) return this.#peers.drop(id);
     try {
-      const { wire, address } = await this.transport.dial(directory.addressesOf(id), id);
-      await links.greet(wire, address);
+      const detours = old ? [] : this.#detoursTo(id);
+      const { wire, address } = await this.transport.dial(directory.addressesOf(id), id, detours);
+      if (wire.via && links.get(id)) wire.close();
+      else await links.greet(wire, address);
     } catch (error) {
       directory.problems.set(id, messageOf(error));
     }

@@ -17,6 +17,7 @@ export type NodeView = z.infer<typeof Described> & { self: boolean; online: bool
 export const Peer = Described.extend({
   state: z.enum(['online', 'offline', 'unpaired']),
   address: z.string().optional(),
+  via: z.enum(['relay', 'tunnel']).optional().describe('Set when the link is not direct'),
   problem: z.string().optional().describe('Why the last attempt to reach it failed'),
 });
 export type Peer = z.infer<typeof Peer>;

@@ -5,7 +5,7 @@ import type { Log } from '../base/log.ts';
 import { validate } from '../base/validate.ts';
 import { mergeAddresses } from './addresses.ts';
 import type { Directory } from './directory.ts';
-import { JoinAnswer, JoinRequest, PROTOCOL, readOpening } from './greeting.ts';
+import { JoinAnswer, JoinRequest, type News, PROTOCOL, readOpening } from './greeting.ts';
 import { createIdentity } from './identity.ts';
 import { decodeToken, encodeToken, type Invitation, Invites } from './invites.ts';
 import { Link } from './link.ts';
@@ -82,6 +82,20 @@ export class Pairing {
     return inviter;
   }
 
+  /** Admits a node that this one reaches by other means, such as SSH. Returns what that node's `enrol` takes. */
+  sponsor(id: string, name: string, role: Role): News {
+    const { membership, links } = this.#parts;
+    if (!membership.roster.nodes.has(id)) membership.admit(id, name, role);
+    return links.news(membership.records);
+  }
+
+  /** Joins the sponsor's mesh with no invite, and without having to reach it. */
+  enrol(sponsor: string, news: News): void {
+    if (this.#parts.membership.roleOf(sponsor)) return;
+    this.#checkAlone();
+    this.#adopt(sponsor, news);
+  }
+
   /** A member tells the others. A worker cannot, so it stays in their lists until one removes it. */
   leave(): Promise<void> {
     const { membership, links } = this.#parts;
@@ -95,12 +109,7 @@ export class Pairing {
 
   async #enter({ inviter, secret, addresses }: Invitation): Promise<void> {
     const { membership, directory, links, network, settings } = this.#parts;
-    if (membership.role && membership.roster.nodes.size > 1) {
-      throw new MeshError(
-        'conflict',
-        'This node already belongs to another mesh, and two are never merged. To move it, first run: acpmesh leave',
-      );
-    }
+    this.#checkAlone();
     if (membership.records.length > 1) await this.#startAfresh();
     // The dial proves the inviter's key before the secret is sent.
     const candidates = mergeAddresses(directory.addressesOf(inviter), addresses);
@@ -111,16 +120,30 @@ export class Pairing {
     const link = new Link(wire, await wire.open('rpc'), true);
     const request = { protocol: PROTOCOL, name: settings.name, secret };
     const answer = await link.rpc.call('join', request, AbortSignal.timeout(ANSWER_MS)).finally(() => link.drop());
-    const { records, book, online } = validate(JoinAnswer, answer, 'answer from the inviter');
-    for (const [id, theirs] of Object.entries(book)) directory.hear(id, theirs);
-    membership.adopt(records, inviter);
-    this.#invites.clear();
-    for (const id of Object.keys(book)) directory.update(id, { addresses: directory.addressesOf(id) });
+    const { online, ...news } = validate(JoinAnswer, answer, 'answer from the inviter');
+    this.#adopt(inviter, news);
     directory.update(inviter, { addresses: mergeAddresses([address], candidates) });
     directory.save();
     await this.#linked(inviter);
     for (const id of online) network.hurry(id);
     await poll(OTHERS_MS, () => online.every((id) => !links.wanted(id) || links.get(id)));
+  }
+
+  #checkAlone(): void {
+    const { role, roster } = this.#parts.membership;
+    if (!role || roster.nodes.size === 1) return;
+    throw new MeshError(
+      'conflict',
+      'This node already belongs to another mesh, and two are never merged. To move it, first run: acpmesh leave',
+    );
+  }
+
+  #adopt(inviter: string, { records, book }: News): void {
+    const { membership, directory } = this.#parts;
+    for (const [id, theirs] of Object.entries(book)) directory.hear(id, theirs);
+    membership.adopt(records, inviter);
+    this.#invites.clear();
+    for (const id of Object.keys(book)) directory.update(id, { addresses: directory.addressesOf(id) });
   }
 
   async #linked(id: string): Promise<void> {

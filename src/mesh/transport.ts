@@ -7,9 +7,11 @@ import { tcp } from '@libp2p/tcp';
 import { yamux } from '@libp2p/yamux';
 import { multiaddr } from '@multiformats/multiaddr';
 import { createLibp2p } from 'libp2p';
+import { abortable, ignore } from '../base/async.ts';
 import { MeshError, systemReason } from '../base/errors.ts';
 import { MIB } from '../base/limits.ts';
 import { formatAddress, toMultiaddr } from './addresses.ts';
+import type { Circuits, Components } from './circuit.ts';
 import type { Identity } from './identity.ts';
 import { toDuplex } from './stream-duplex.ts';
 
@@ -19,6 +21,7 @@ export type StreamKind = keyof typeof PROTOCOLS;
 
 const DIAL_MS = 4000;
 const STAGGER_MS = 100;
+const DETOUR_MS = 500;
 const UNCLAIMED_MS = 10_000;
 const STREAM_LIMITS = { maxInboundStreams: 512, maxOutboundStreams: 512 };
 
@@ -27,31 +30,54 @@ export interface Wire {
   readonly peerId: string;
   /** The other end's IP address, unless the connection is relayed. */
   readonly host?: string;
+  /** Set unless the connection is direct. Only the end that opened a tunnel knows of it. */
+  readonly via?: Detour['via'];
   open(kind: StreamKind): Promise<Duplex>;
   /** A connection that nobody claims is closed after a few seconds. */
   claim(): void;
   close(): void;
 }
 
+/** A way to a node that no address reaches. A tunnel's `open` resolves with its near end. */
+export type Detour = { via: 'relay'; relay: string } | { via: 'tunnel'; open(): Promise<string> };
+
+interface Way {
+  label: string;
+  via?: Detour['via'];
+  connect(signal: AbortSignal): Promise<Connection>;
+}
+
+type Node = Libp2p<{ inner: { components: Components } }>;
+
 interface TransportOptions {
   identity: Identity;
   host: string;
   port: number;
+  /** Whether this node carries the links of others. */
+  relay: boolean;
+  /** The wire of the live link to a node. Only such nodes may use a relay, or be one. */
+  linked(id: string): Wire | undefined;
   onStream(kind: StreamKind, stream: Duplex, wire: Wire): void;
   /** Called for every packet, so that a slow transfer counts as a sign of life. */
   onBytes(peerId: string): void;
 }
 
-/** Everything that knows of libp2p. */
+/** The libp2p node. */
 export class Transport {
-  readonly #libp2p: Libp2p;
+  readonly #libp2p: Node;
+  readonly #options: TransportOptions;
   readonly #wires = new WeakMap<Connection, Wire>();
+  readonly #connections = new WeakMap<Wire, Connection>();
+  #circuits?: Promise<Circuits>;
 
-  private constructor(libp2p: Libp2p) {
+  private constructor(libp2p: Node, options: TransportOptions) {
     this.#libp2p = libp2p;
+    this.#options = options;
   }
 
-  static async start({ identity, host, port, onStream, onBytes }: TransportOptions): Promise<Transport> {
+  static async start(options: TransportOptions): Promise<Transport> {
+    const { identity, host, port, onStream, onBytes } = options;
+    const anyStranger = (...peers: PeerId[]) => peers.some((peer) => !options.linked(peer.toString()));
     const tap = (peer: PeerId, connection: MultiaddrConnection) => {
       const id = peer.toString();
       connection.addEventListener('message', () => onBytes(id));
@@ -84,9 +110,16 @@ export class Transport {
         maxParallelDials: 256,
         maxDialQueueLength: 4000,
       },
-      connectionGater: { denyInboundEncryptedConnection: tap, denyOutboundEncryptedConnection: tap },
+      connectionGater: {
+        denyInboundEncryptedConnection: tap,
+        denyOutboundEncryptedConnection: tap,
+        denyInboundRelayReservation: anyStranger,
+        denyOutboundRelayedConnection: anyStranger,
+        denyInboundRelayedConnection: (relay) => anyStranger(relay),
+      },
+      services: { inner: (components: Components) => ({ components }) },
     });
-    const transport = new Transport(libp2p);
+    const transport = new Transport(libp2p, options);
     libp2p.addEventListener('connection:open', ({ detail }) => transport.#wire(detail));
     for (const kind of ['rpc', 'data'] as const) {
       await libp2p.handle(
@@ -96,6 +129,7 @@ export class Transport {
       );
     }
     await libp2p.start();
+    if (options.relay) await transport.#loadCircuits();
     return transport;
   }
 
@@ -103,38 +137,74 @@ export class Transport {
     return Number(/\/tcp\/(\d+)/.exec(this.#libp2p.getMultiaddrs().join())?.[1]);
   }
 
-  /** Tries all addresses nearly at once, where libp2p would wait out each dead one in turn. */
-  async dial(addresses: string[], expected?: string): Promise<{ wire: Wire; address: string }> {
-    const attempts = addresses.map(() => new AbortController());
+  /** Tries all addresses nearly at once, where libp2p would wait out each dead one in turn, and then the detours. */
+  async dial(addresses: string[], expected?: string, detours: Detour[] = []): Promise<{ wire: Wire; address: string }> {
+    const ways: Way[] = [
+      ...addresses.map((address) => ({ label: address, connect: this.#connect.bind(this, address) })),
+      ...detours.map((detour) => this.#detour(detour, expected ?? '')),
+    ];
+    const delayOf = (i: number) => i * STAGGER_MS + (addresses.length > 0 && i >= addresses.length ? DETOUR_MS : 0);
+    const attempts = ways.map((way) => ({ ...way, ender: new AbortController() }));
     const timer = setTimeout(
-      () => attempts.forEach((attempt) => void attempt.abort(new Error('no answer'))),
-      DIAL_MS + addresses.length * STAGGER_MS,
+      () => attempts.forEach(({ ender }) => void ender.abort(new Error('no answer'))),
+      DIAL_MS + delayOf(ways.length - 1),
     );
     let won = false;
-    const tries = addresses.map(async (address, i) => {
-      const signal = attempts[i]?.signal;
-      if (i > 0) await sleep(i * STAGGER_MS, undefined, { signal });
-      const wire = this.#wire(await this.#libp2p.dial(multiaddr(toMultiaddr(address)), { signal, force: true }));
+    const tries = attempts.map(async ({ label, via, connect, ender }, i) => {
+      if (i > 0) await sleep(delayOf(i), undefined, { signal: ender.signal });
+      const wire = this.#wire(await connect(ender.signal));
       if (won || (expected !== undefined && wire.peerId !== expected)) {
         wire.close();
         throw new Error('another node answered');
       }
       won = true;
-      attempts.forEach((attempt, other) => void (other !== i && attempt.abort()));
-      return { wire, address };
+      for (const other of attempts) if (other.ender !== ender) other.ender.abort();
+      return { wire: Object.assign(wire, { via }), address: label };
     });
     try {
       return await Promise.any(tries);
     } catch (error) {
-      const reasons = (error as AggregateError).errors.map((reason, i) => `${addresses[i]}: ${systemReason(reason)}`);
+      const reasons = (error as AggregateError).errors.map((why, i) => `${ways[i]?.label}: ${systemReason(why)}`);
       throw new MeshError('unavailable', reasons.join('; ') || 'no address is known');
     } finally {
       clearTimeout(timer);
     }
   }
 
+  /** Lets other nodes reach this one through a relay that it has a link to. */
+  async reserve(relay: string): Promise<void> {
+    const connection = this.#linked(relay);
+    if (connection) await (await this.#loadCircuits()).reserve(connection);
+  }
+
   async stop(): Promise<void> {
+    await this.#circuits?.then((circuits) => circuits.stop(), ignore);
     await this.#libp2p.stop();
+  }
+
+  #connect(address: string, signal: AbortSignal): Promise<Connection> {
+    return this.#libp2p.dial(multiaddr(toMultiaddr(address)), { signal, force: true });
+  }
+
+  #detour(detour: Detour, id: string): Way {
+    const connect = async (signal: AbortSignal) =>
+      detour.via === 'tunnel'
+        ? this.#connect(await abortable(detour.open(), signal), signal)
+        : (await this.#loadCircuits()).dial(detour.relay, id, signal);
+    return { label: detour.via, via: detour.via, connect };
+  }
+
+  #linked(id: string): Connection | undefined {
+    const wire = this.#options.linked(id);
+    return wire && wire.via !== 'relay' ? this.#connections.get(wire) : undefined;
+  }
+
+  /** Most meshes have no relay, and never load this. */
+  #loadCircuits(): Promise<Circuits> {
+    this.#circuits ??= import('./circuit.ts').then(({ startCircuits }) =>
+      startCircuits(this.#libp2p.services.inner.components, (id) => this.#linked(id), this.#options.relay),
+    );
+    return this.#circuits;
   }
 
   #wire(connection: Connection): Wire {
@@ -145,11 +215,13 @@ export class Transport {
     wire = {
       peerId: connection.remotePeer.toString(),
       host: connection.direct ? /^\/ip[46]\/([^/]+)/.exec(connection.remoteAddr.toString())?.[1] : undefined,
+      via: connection.direct ? undefined : 'relay',
       open: async (kind) => toDuplex(await connection.newStream(PROTOCOLS[kind], STREAM_LIMITS)),
       claim: () => clearTimeout(unclaimed),
       close,
     };
     this.#wires.set(connection, wire);
+    this.#connections.set(wire, connection);
     return wire;
   }
 }

@@ -21,7 +21,7 @@ async function printPeers(peers: Peer[]): Promise<void> {
       (peer.state === 'offline' && peer.seenAt ? `, seen ${ago(peer.seenAt)}` : '') +
       (peer.enabled || peer.state === 'unpaired' ? '' : ', disabled'),
     peer.role ?? '',
-    peer.address ?? '',
+    peer.via ? `by ${peer.via}` : (peer.address ?? ''),
     out.dim(peer.id.slice(0, 16)),
     oneLine(
       peer.agents.map((agent) => (peer.state === 'online' ? `${agent.name} ${loadOf(agent)}` : agent.name)).join(', '),

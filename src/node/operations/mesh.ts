@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { Addresses } from '../../mesh/addresses.ts';
 import { AgentCard } from '../../mesh/card.ts';
+import { News } from '../../mesh/greeting.ts';
+import { NodeId } from '../../mesh/identity.ts';
 import { Peer } from '../../mesh/nodes.ts';
 import { Role } from '../../mesh/records.ts';
 import { operation } from '../operation.ts';
@@ -42,6 +44,17 @@ export const meshOperations = {
     async run({ token, addresses }, { node: { mesh } }) {
       const inviter = mesh.nameOf(await mesh.pairing.join(token, addresses));
       return { inviter, role: mesh.membership.role, peers: mesh.peers() };
+    },
+  }),
+
+  enrol: operation({
+    summary: 'Join a mesh whose member has already admitted this node, as a deployment does',
+    access: 'owner',
+    input: News.extend({ sponsor: NodeId }),
+    output: Nothing,
+    run({ sponsor, ...news }, { node }) {
+      node.mesh.pairing.enrol(sponsor, news);
+      return {};
     },
   }),
 
