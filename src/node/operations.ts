@@ -2,16 +2,25 @@ import { methodNotFound } from '../acp/wire-errors.ts';
 import { MeshError } from '../base/errors.ts';
 import { validate } from '../base/validate.ts';
 import type { Access, Context, Operation } from './operation.ts';
+import { debateOperations } from './operations/debate.ts';
 import { hostOperations } from './operations/host.ts';
 import { meshOperations } from './operations/mesh.ts';
 import { nodeOperations } from './operations/node.ts';
 import { poolOperations } from './operations/pool.ts';
+import { resultOperations } from './operations/results.ts';
 import { taskOperations } from './operations/tasks.ts';
 
 export const EXTENSION = '_acpmesh/';
 
 /** What this machine's user can ask of the node, through any interface. */
-export const userOperations = { ...nodeOperations, ...meshOperations, ...taskOperations, ...poolOperations };
+export const userOperations = {
+  ...nodeOperations,
+  ...meshOperations,
+  ...taskOperations,
+  ...poolOperations,
+  ...resultOperations,
+  ...debateOperations,
+};
 export type UserOperations = typeof userOperations;
 
 export const operations = new Map<string, Operation>(Object.entries({ ...userOperations, ...hostOperations }));
