@@ -119,9 +119,10 @@ export class Network {
     const link = links.get(id);
     if (!link || !this.#transport) return;
     // A relayed link is kept only until a direct one can be made.
-    if (link.wire.via === 'relay') return this.#peers.want(id, QUERY_INTERVAL_MS / 3);
-    this.#peers.drop(id);
-    if (directory.isRelay(id)) this.#reservations.want(id);
+    const relayed = link.wire.via === 'relay';
+    if (relayed) this.#peers.want(id, QUERY_INTERVAL_MS / 3);
+    else this.#peers.drop(id);
+    if (!relayed && directory.isRelay(id)) this.#reservations.want(id);
   }
 
   async #reserve(relay: string): Promise<void> {

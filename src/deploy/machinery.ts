@@ -1,0 +1,4 @@
+// Everything that needs ssh2 or dockerode, as one module that is loaded on first use.
+export { Command } from './commands.ts';
+export { list } from './listing.ts';
+export { Supervisor } from './supervisor.ts';
