@@ -12,10 +12,12 @@ RUN node -e 'const [a, b] = process.versions.node.split(".").map(Number); proces
       apt-get update && apt-get install -y --no-install-recommends git ca-certificates && rm -rf /var/lib/apt/lists/*; \
     else echo 'The base image needs git.'; exit 1; fi
 
+# OpenCode does not run without its install script.
 ARG AGENT_PACKAGES=
 RUN [ -z "$AGENT_PACKAGES" ] && exit; \
     command -v npm >/dev/null || { echo 'The base image needs npm, to install agents.'; exit 1; }; \
-    npm install --global --no-audit --no-fund --cache /tmp/npm $AGENT_PACKAGES && rm -rf /tmp/npm
+    npm_config_allow_scripts=$(echo $AGENT_PACKAGES | tr ' ' ,) \
+      npm install --global --no-audit --no-fund --cache /tmp/npm $AGENT_PACKAGES && rm -rf /tmp/npm
 
 COPY . /opt/acpmesh
 

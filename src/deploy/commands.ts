@@ -38,6 +38,7 @@ export class Command {
     const { mesh } = this.#supervisor.parts;
     if (mesh.membership.role !== 'member')
       throw new MeshError('forbidden', 'Only a member may deploy. Run this on one.');
+    if (changes.port && replicas > 1) throw new MeshError('usage', 'Replicas cannot share a --port. Leave it out.');
     specAfter(changes);
     const placed = [...namesFor([...new Set(hosts)], name, replicas)];
     for (const one of placed.flatMap(([, names]) => names)) this.#job.report(one, 'waiting');
@@ -97,7 +98,7 @@ export class Command {
       const what = known.live ? 'is deployed' : 'still has its volume';
       throw new MeshError(
         'conflict',
-        `${known.name} ${what} on ${known.access.target}. Name that host, or choose another --name.`,
+        `${known.name} ${what} on "${known.access.target}". Write the host that way, or choose another --name.`,
       );
     }
     if (

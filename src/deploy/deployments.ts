@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { abortable, within } from '../base/async.ts';
 import type { Database } from '../base/database.ts';
 import { codeOf, MeshError, messageOf } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
@@ -6,9 +7,10 @@ import type { Log } from '../base/log.ts';
 import type { Mesh } from '../mesh/mesh.ts';
 import type { Command } from './commands.ts';
 import { Job } from './job.ts';
-import type { DeploymentView, Shell } from './request.ts';
+import type { DeploymentView, JobResult, Outcome, Shell } from './request.ts';
 import { DeploymentStore } from './store.ts';
 import type { Parts, Supervisor } from './supervisor.ts';
+import { viewsOf } from './view.ts';
 
 /** The containers that this node has deployed. SSH and the engine's client load when they are first needed. */
 export class Deployments {
@@ -33,23 +35,33 @@ export class Deployments {
     return this.#jobs.memo(id);
   }
 
-  /** A caller that goes away cancels its command, which then undoes what it had begun. */
-  async run<T>(shell: Shell, signal: AbortSignal, work: (command: Command) => Promise<T>): Promise<T> {
+  /** Starts a command. One that is not detached is cancelled, and undoes what it began, if its caller goes away. */
+  async run(shell: Shell, signal: AbortSignal, work: (command: Command) => Promise<Outcome[]>): Promise<JobResult> {
     const id = shell.job ?? newId();
     const job = this.job(id);
+    if (job.outcomes) throw new MeshError('conflict', `The job ${id} has been started before. Use a new id.`);
+    job.outcomes = this.#load().then(({ Command, supervisor }) => work(new Command(supervisor, job, shell)));
+    if (shell.detach) return this.wait(id, 0, signal);
     signal.addEventListener('abort', () => job.cancel());
-    try {
-      const { Command, supervisor } = await this.#load();
-      return await work(new Command(supervisor, job, shell));
-    } finally {
-      this.#jobs.delete(id);
-    }
+    return { job: id, done: true, deployments: await job.outcomes };
   }
 
-  async list(sshAgent?: string): Promise<DeploymentView[]> {
-    if (this.store.all.length === 0) return [];
-    const { list, supervisor } = await this.#load();
-    return list(supervisor, sshAgent);
+  async wait(id: string, seconds: number, signal: AbortSignal): Promise<JobResult> {
+    const outcomes = this.#jobs.get(id)?.outcomes;
+    if (!outcomes) throw new MeshError('not_found', `There is no job ${id}. See the result with: acpmesh deployments`);
+    const deployments = await within(seconds * 1000, abortable(outcomes, signal));
+    return { job: id, done: deployments !== undefined, deployments: deployments ?? [] };
+  }
+
+  list(): DeploymentView[] {
+    return viewsOf(this.store.all, this.#parts.mesh, (name) => this.#supervisor?.isBusy(name) ?? false);
+  }
+
+  /** As `list`, but asks the hosts why those that are offline are. */
+  async diagnose(sshAgent?: string): Promise<DeploymentView[]> {
+    if (!this.list().some(({ state }) => state === 'offline')) return this.list();
+    const { diagnose, supervisor } = await this.#load();
+    return Promise.all(this.list().map((view) => diagnose(supervisor, view, sshAgent)));
   }
 
   async #load() {

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { abortable, within } from '../base/async.ts';
 import { MeshError } from '../base/errors.ts';
 import type { Question } from './prompter.ts';
+import type { Outcome } from './request.ts';
 
 const ANSWER_MS = 300_000;
 
@@ -14,6 +15,8 @@ export type Progress = z.infer<typeof Progress>;
 
 /** What the caller of a long operation can see and do while it runs. Like a task's watcher, it pulls. */
 export class Job {
+  /** Set once it has started. */
+  outcomes?: Promise<Outcome[]>;
   readonly #cancel = new AbortController();
   readonly signal = this.#cancel.signal;
   readonly #rows = new Map<string, Progress['rows'][number]>();

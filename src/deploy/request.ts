@@ -33,6 +33,7 @@ export const Fingerprint = z.string().regex(/^SHA256:[A-Za-z\d+/]{43}=?$/, 'Expe
 /** What belongs to the shell that asks, since the node's own environment may be weeks old. */
 export const Shell = z.object({
   job: z.string().max(64).optional().describe('Any new id, for deployProgress, deployAnswer and deployCancel'),
+  detach: z.boolean().default(false).describe('Return at once, and go on without the caller'),
   interactive: z.boolean().default(false).describe("Whether someone answers the job's questions"),
   sshAgent: z.string().optional().describe("SSH_AUTH_SOCK. Default: the node's own"),
   hostKeys: z
@@ -103,6 +104,13 @@ export const Outcome = z.object({
   error: z.object({ code: z.string(), message: z.string() }).optional(),
 });
 export type Outcome = z.infer<typeof Outcome>;
+
+export const JobResult = z.object({
+  job: z.string(),
+  done: z.boolean().describe('If not, pass `job` to deployWait'),
+  deployments: z.array(Outcome),
+});
+export type JobResult = z.infer<typeof JobResult>;
 
 export const DeploymentView = z.object({
   name: z.string(),

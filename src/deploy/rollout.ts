@@ -39,7 +39,7 @@ export async function rollOut(site: Site, changes: Changes): Promise<Result> {
   const told = { image: image.name, changes: changed, notes: [] };
 
   if (live && current && changed.length === 0) {
-    const result = current.State === 'running' ? 'unchanged' : 'started';
+    const result = current.State === 'running' && mesh.isPeer(nodeId ?? '') ? 'unchanged' : 'started';
     if (dryRun) return { ...told, result };
     update(site, { live: { ...live, spec } });
     const peer = mesh.nodes().find(({ id, online }) => id === nodeId && online);

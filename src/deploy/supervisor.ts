@@ -67,8 +67,9 @@ export class Supervisor {
   async undo(site: Site, error: unknown): Promise<MeshError> {
     const { name, live, dirty, nodeId, access } = site.deployment;
     const { code, message } = problemOf(error);
-    const told = (more: string) =>
-      MeshError.from({ code, message: `${message}${message.includes('\n') ? '\n' : ' '}${more}`.trim() });
+    // The engine's and the agents' own words need not end a sentence.
+    const gap = /^.*\.$/.test(message) ? ' ' : '\n';
+    const told = (more: string) => MeshError.from({ code, message: `${message}${gap}${more}`.trim() });
     if (!dirty) return told('');
     site.step(live ? 'rolling back' : 'cleaning up');
     if (!live) unpair(site);
@@ -79,7 +80,7 @@ export class Supervisor {
       this.later(name, site.prompter);
       return told(`The node will ${live ? 'roll back' : 'clean up'} once ${access.target} answers again.`);
     }
-    if (!live || !nodeId) return told('Nothing was left on the host.');
+    if (!live || !nodeId) return told('No container was left on the host.');
     return this.reach.linked(nodeId, name, NEVER).then(
       () => told(`${name} is running as it was before.`),
       () => told(`${name} was rolled back, but its link is not up.`),

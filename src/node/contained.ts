@@ -8,6 +8,7 @@ import { homeAt } from '../base/home.ts';
 import { bundled } from '../base/install.ts';
 import { backUp, restore } from '../deploy/backup.ts';
 import type { Settings } from '../deploy/layout.ts';
+import { quoted } from '../deploy/plan.ts';
 import { decodeToken, encodeToken } from '../mesh/invites.ts';
 import { runNode } from './main.ts';
 import type { Services } from './services.ts';
@@ -25,6 +26,7 @@ function configure(config: object): void {
 /** Runs the node of a deployment. */
 export async function serveDeployed(revision: string, { config }: Settings): Promise<void> {
   configure(config);
+  process.env.ACPMESH_LOGIN_ADVICE = `On the node that deployed it, run: acpmesh deployments login ${quoted(String(config.name))}`;
   backUp(homeAt(), revision);
   await runNode(() => {}, true).catch((error: unknown) => {
     if (codeOf(error) !== 'version_mismatch' || !restore(homeAt(), revision)) throw error;

@@ -3,18 +3,19 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } fr
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { describeOnHosts } from '../support/hosts.ts';
-import { onStop, Running, scratch } from '../support/nodes.ts';
+import { onStop, Running, scratch, type TestNode } from '../support/nodes.ts';
 import { BASE, laptopOn, reconfigureSshd, servers } from '../support/servers.ts';
 import { onTerminal } from '../support/terminal.ts';
+import type { Testnet } from '../support/testnet.ts';
 
 const PASSWORD = 'open $esame';
 const keygen = (...args) => execFileSync('ssh-keygen', ['-q', ...args], { encoding: 'utf8', stdio: 'pipe' });
 
 // A dry run logs in and questions the engine, and builds nothing.
 describeOnHosts('reaching a host', () => {
-  let net;
-  let laptop;
-  let dir;
+  let net: Testnet;
+  let laptop: TestNode;
+  let dir: string;
   const given = (file) => join(net.dir, 'ssh', file);
 
   beforeAll(async () => {
@@ -170,6 +171,26 @@ describeOnHosts('reaching a host', () => {
       `net.createServer(${relay}).listen({ path: '${path}', writableAll: true }, () => console.log('up'))`,
     );
     expect(await attempt({ User: 'dev' })).toBe('created');
+  });
+
+  test('runs detached, for a program that asks for the result later', async () => {
+    const api = await laptop.api();
+    const input = { hosts: ['h2'], sshConfig: net.sshConfig, baseImage: BASE, dryRun: true, shell: { detach: true } };
+    const { job, done } = await api.deploy(input);
+    expect(done).toBe(false);
+    expect(await api.deployWait({ job })).toMatchObject({ done: true, deployments: [{ result: 'created' }] });
+    await expect(api.deployWait({ job: 'other' })).rejects.toMatchObject({ code: 'not_found' });
+  });
+
+  test.each([
+    [['me;id@box'], 'Expected [USER@]HOST'],
+    [['--env', 'KEY=hunter2'], 'takes a name alone'],
+    [['--env', 'UNSET'], 'UNSET is not set'],
+    [['--replicas', '2', '--port', '7000'], 'cannot share'],
+  ])('refuses %j at once', async (args, said) => {
+    const { code, stderr } = await laptop.run(box({}, ...args));
+    expect([code, stderr]).toEqual([2, expect.stringContaining(said)]);
+    expect(stderr).not.toContain('hunter2');
   });
 
   test('says how to start an engine that is not running', async () => {

@@ -20,6 +20,7 @@ import {
   servers,
 } from '../support/servers.ts';
 import { onTerminal } from '../support/terminal.ts';
+import type { TestHost, Testnet } from '../support/testnet.ts';
 
 const NOTHING = { containers: [], volumes: [] };
 const ONLY_H2 = { containers: ['acpmesh-h2'], volumes: ['acpmesh-h2'] };
@@ -27,8 +28,8 @@ const SECRET = `s3cr3t $(touch /tmp/x) \`id\` \${HOME} "'\\ ;\nsecond line`;
 const agentThat = (start) => configFile({ agents: { a: containedAgent(`--start=${start}`) } });
 
 describeOnHosts('a deployment', () => {
-  let net;
-  let server;
+  let net: Testnet;
+  let server: TestHost;
   beforeAll(async () => {
     net = await servers(2, 1);
     server = net.host(2);
@@ -39,7 +40,7 @@ describeOnHosts('a deployment', () => {
   const inspect = async (name = 'acpmesh-h2') =>
     JSON.parse(await docker(server, 'inspect', '--type=container', name))[0];
   const ask = async (laptop, step, to = 'h2') => (await runTask(laptop, { to, prompt: steps(step) })).text;
-  const listed = (laptop) => async () => (await (await laptop.api()).deployments()).deployments;
+  const listed = (laptop) => async () => (await (await laptop.api()).deployments({ diagnose: true })).deployments;
 
   async function deployed(...more) {
     const laptop = await laptopOn(net, { SECRET, UNNAMED: 'stays here' });

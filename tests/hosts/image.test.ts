@@ -11,6 +11,7 @@ import { CLI, onStop, program, ROOT, Running, scratch, TestNode } from '../suppo
 import { toolsDir } from '../support/real-agents.ts';
 import { whyNoRealAgents } from '../support/real-mesh.ts';
 import { BASE, buildImage, servers } from '../support/servers.ts';
+import type { Testnet } from '../support/testnet.ts';
 
 const DRIVER = ['libsql', '@neon-rs/load', 'detect-libc'];
 const modules = (...path) => join(ROOT, 'node_modules', ...path);
@@ -18,7 +19,7 @@ const modules = (...path) => join(ROOT, 'node_modules', ...path);
 describeOnHosts(
   'the image',
   () => {
-    let net;
+    let net: Testnet;
     beforeAll(async () => {
       net = await servers(1);
     });

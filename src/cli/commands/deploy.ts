@@ -67,7 +67,10 @@ export function addDeployCommands(program: Command): void {
     'acpmesh deployments logs server -f',
     'acpmesh deployments upgrade server --memory 8g',
   ]).action(async (flags) => {
-    const listed = await (await connect()).deployments({ shell: { sshAgent: process.env.SSH_AUTH_SOCK } });
+    const listed = await (await connect()).deployments({
+      diagnose: true,
+      shell: { sshAgent: process.env.SSH_AUTH_SOCK },
+    });
     await report(flags, listed.deployments, () => printDeployments(listed.deployments));
   });
 

@@ -17,9 +17,10 @@ import {
   AgentChecks,
   Changes,
   DeploymentView,
+  JobResult,
   MAX_HOSTS,
   type NodeConfig,
-  Outcome,
+  type Outcome,
   Shell,
   Target,
 } from '../../deploy/request.ts';
@@ -34,7 +35,6 @@ const STAY_DRAINED_MS = 60_000;
 const Named = z.object({ name: z.string() });
 const OfJob = z.object({ job: z.string().max(64) });
 const Caller = z.object({ shell: Shell.prefault({}) });
-const Outcomes = z.object({ deployments: z.array(Outcome) });
 
 const Wanted = Changes.extend({
   ...Caller.shape,
@@ -50,7 +50,7 @@ function changesOf({ config, version = VERSION, shell: _, ...changes }: z.infer<
 }
 
 const command = ({ node, call }: Context, shell: Shell, work: (command: Command) => Promise<Outcome[]>) =>
-  node.deployments.run(shell, call.signal, work).then((deployments) => ({ deployments }));
+  node.deployments.run(shell, call.signal, work);
 
 /** Opens a session and closes it again, which costs no tokens. */
 async function checkAgent(agent: HostedAgent, workDir: string, signal: AbortSignal) {
@@ -78,7 +78,7 @@ export const deployOperations = {
     access: 'owner',
     input: Wanted.extend({
       hosts: z.array(Target).min(1).max(MAX_HOSTS),
-      name: NodeName.max(200).optional().describe("Default: the host's name"),
+      name: z.string().trim().max(200).pipe(NodeName).optional().describe("Default: the host's name"),
       replicas: z.int().min(1).max(50).default(1),
       sshConfig: z.string().optional().describe('An absolute path. Default: ~/.ssh/config'),
       socket: z
@@ -87,7 +87,7 @@ export const deployOperations = {
         .optional()
         .describe("The engine's socket on the host"),
     }),
-    output: Outcomes,
+    output: JobResult,
     run({ hosts, name, replicas, sshConfig, socket, ...wanted }, context) {
       const changes = changesOf(wanted);
       return command(context, wanted.shell, (run) => run.deploy({ hosts, name, replicas, sshConfig, socket }, changes));
@@ -97,16 +97,18 @@ export const deployOperations = {
   deployments: operation({
     summary: 'What this node has deployed, with its live state',
     access: 'owner',
-    input: Caller,
+    input: Caller.extend({ diagnose: z.boolean().default(false).describe('Ask the hosts of offline nodes, over SSH') }),
     output: z.object({ deployments: z.array(DeploymentView) }),
-    run: async ({ shell }, { node }) => ({ deployments: await node.deployments.list(shell.sshAgent) }),
+    run: async ({ shell, diagnose }, { node: { deployments } }) => ({
+      deployments: diagnose ? await deployments.diagnose(shell.sshAgent) : deployments.list(),
+    }),
   }),
 
   upgradeDeployment: operation({
     summary: "Replace a deployment's container, and roll back if the new one is unhealthy",
     access: 'owner',
     input: Wanted.extend(Named.shape),
-    output: Outcomes,
+    output: JobResult,
     run({ name, ...wanted }, context) {
       const changes = changesOf(wanted);
       return command(context, wanted.shell, (run) => run.upgrade(name, changes));
@@ -117,7 +119,7 @@ export const deployOperations = {
     summary: "Start a deployment's container if it has stopped, restore its link, and check its agents",
     access: 'owner',
     input: Caller.extend(Named.shape),
-    output: Outcomes,
+    output: JobResult,
     run: ({ name, shell }, context) => command(context, shell, (run) => run.connect(name)),
   }),
 
@@ -129,7 +131,7 @@ export const deployOperations = {
       purge: z.boolean().default(false).describe('Delete its volume too'),
       force: z.boolean().default(false).describe('Forget it even if its host cannot be reached'),
     }),
-    output: Outcomes,
+    output: JobResult,
     run: ({ name, shell, ...how }, context) => command(context, shell, (run) => run.remove(name, how)),
   }),
 
@@ -152,6 +154,14 @@ export const deployOperations = {
       });
       return { name, id, revision: live.id, access, logins: Object.fromEntries(logins) };
     },
+  }),
+
+  deployWait: operation({
+    summary: "Wait for a detached job's result",
+    access: 'owner',
+    input: OfJob.extend({ timeout: z.number().min(0).max(MAX_SECONDS).default(MAX_SECONDS).describe('Seconds') }),
+    output: JobResult,
+    run: ({ job, timeout }, { node, call }) => node.deployments.wait(job, timeout, call.signal),
   }),
 
   deployProgress: operation({
