@@ -4,7 +4,6 @@ import type { ContainerCreateOptions, ContainerInfo } from 'dockerode';
 import { extract } from 'tar-stream';
 import { ignore } from '../base/async.ts';
 import { MeshError } from '../base/errors.ts';
-import { tar } from './build-context.ts';
 import type { Engine } from './engine.ts';
 import {
   DATA_DIR,
@@ -17,6 +16,7 @@ import {
 } from './layout.ts';
 import { containerName, quoted, type Spec } from './plan.ts';
 import type { Deployment, Revision } from './store.ts';
+import { tar } from './tar.ts';
 
 const LABELS = { deployment: 'acpmesh.deployment', revision: 'acpmesh.revision', port: 'acpmesh.port' };
 const FIRST_PORT = 7430;

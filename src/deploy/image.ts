@@ -6,7 +6,7 @@ import { withTail } from '../agents/agent-error.ts';
 import { ignore } from '../base/async.ts';
 import { codeOf, MeshError, messageOf } from '../base/errors.ts';
 import { VERSION } from '../base/version.ts';
-import { buildContext, tar } from './build-context.ts';
+import { buildContext } from './build-context.ts';
 import type { Engine } from './engine.ts';
 import { packagesOf, type Spec } from './plan.ts';
 
@@ -54,7 +54,7 @@ export async function ensureImage(engine: Engine, spec: Spec, run: Run): Promise
   }
   const base = await obtain(engine, spec.baseImage, run);
   if (!base) return { name: `a new image on ${spec.baseImage}` };
-  const { files, digest } = await buildContext(base.Architecture);
+  const { archive, digest } = await buildContext(base.Architecture);
   const packages = packagesOf(spec).join(' ');
   const content = createHash('sha256').update([base.Id, packages, digest].join()).digest('hex');
   const name = `acpmesh:${VERSION.replaceAll('+', '_')}-${content.slice(0, 16)}`;
@@ -62,7 +62,7 @@ export async function ensureImage(engine: Engine, spec: Spec, run: Run): Promise
   if (found || run.dryRun) return { name, id: found?.Id };
 
   run.step('sending the package');
-  const context = await promisify(gzip)(await tar(files), { level: 1 });
+  const context = await promisify(gzip)(await archive(), { level: 1 });
   const buildargs = { BASE_IMAGE: spec.baseImage, AGENT_PACKAGES: packages };
   const build = (abortSignal: AbortSignal) =>
     engine.docker.buildImage(Readable.from([context]), { t: name, buildargs, forcerm: true, abortSignal });

@@ -1,10 +1,10 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { runTask, shown, steps } from '../support/agents.ts';
 import { repository } from '../support/git.ts';
 import { describeOnHosts } from '../support/hosts.ts';
-import { CLI, onStop, Running, startNode } from '../support/nodes.ts';
+import { CLI, onStop, Running, scratch, startNode } from '../support/nodes.ts';
 import {
   BASE,
   buildImage,
@@ -260,11 +260,27 @@ describeOnHosts('a deployment', () => {
     await server.exec(['nft', `add table ip wall { chain in { ${rule} }; }`]);
     onStop(() => server.exec(['nft', 'delete table ip wall']));
     const { laptop } = await deployed();
-    for (const disturb of [() => dropSshSessions(server), () => laptop.kill().then(() => laptop.up())]) {
+    const cut = async () => {
+      await net.cut(net.host(1), server);
+      dropSshSessions(server);
+      await expect.poll(() => laptop.states()).toEqual({ h2: 'offline' });
+      await net.heal();
+    };
+    for (const disturb of [cut, () => laptop.kill().then(() => laptop.up())]) {
       await disturb();
       await expect.poll(listed(laptop)).toMatchObject([{ state: 'online', via: 'tunnel' }]);
       expect(await ask(laptop, { big: 2_000_000 })).toHaveLength(2_000_000);
     }
+  });
+
+  test('is made and reached through a jump host', async () => {
+    await net.cut(net.host(1), server);
+    onStop(net.heal);
+    const config = join(scratch(), 'config');
+    writeFileSync(config, `Include ${net.sshConfig}\nHost h2\nProxyJump h3\n`);
+    const { laptop } = await deployed('--ssh-config', config, '--tunnel');
+    expect(await ask(laptop, { say: 'hello' })).toBe('hello');
+    expect(await docker(server, 'port', 'acpmesh-h2')).toBe('7420/tcp -> 127.0.0.1:7430');
   });
 
   test("on this machine's engine, says which agent needs a login, and opens it", async () => {
