@@ -131,7 +131,7 @@ export class Containers {
     const read = fetching.then(async (archive) => {
       const entries = extract();
       pipeline(archive, entries).catch(ignore);
-      for await (const entry of entries) return (entry.header.size ?? 0) < 1 << 24 ? text(entry) : '';
+      for await (const entry of entries) return (entry.header.size ?? 0) < 1 << 24 ? await text(entry) : '';
       return '';
     });
     const found = await this.engine.attempt('read the settings', read);

@@ -103,7 +103,9 @@ export class Engine {
   ): Promise<void> {
     const over = new AbortController();
     const read = async () => {
-      for await (const line of createInterface({ input: (await start(over.signal)).on('error', ignore) })) {
+      const input = (await start(over.signal)).on('error', ignore);
+      // It passes on its input's errors, even once the loop has ended.
+      for await (const line of createInterface({ input }).on('error', ignore)) {
         const { stream, status, error } = (line.trim() ? JSON.parse(line) : {}) as StreamEvent;
         if (error) throw new Error(error);
         for (const text of (stream ?? status ?? '').split('\n')) if (text.trim()) onLine(text.trim());

@@ -43,7 +43,7 @@ describeOnHosts('a deployment', () => {
   const listed = (laptop) => async () => (await (await laptop.api()).deployments({ diagnose: true })).deployments;
 
   async function deployed(...more) {
-    const laptop = await laptopOn(net, { SECRET, UNNAMED: 'stays here' });
+    const laptop = await laptopOn(net, { SECRET, LONG: 'x'.repeat(100_000), UNNAMED: 'stays here' });
     const { deployments } = await laptop.json(...deployArgs(net, 'h2', ...more));
     expect(deployments).toMatchObject([{ result: 'created' }]);
     return { laptop, ...deployments[0] };
@@ -102,7 +102,7 @@ describeOnHosts('a deployment', () => {
   });
 
   test('is upgraded once its turn has ended, and keeps its key, tasks and variables', async () => {
-    const { laptop, id, image } = await deployed('--env', 'SECRET');
+    const { laptop, id, image } = await deployed('--env', 'SECRET', '--env', 'LONG');
     const api = await laptop.api();
     const task = await api.delegate({
       to: 'h2',

@@ -182,7 +182,9 @@ make_rootfs() {
   mkdir -p "$root"/{bin,etc,home/node,tmp,usr/local/bin}
   chmod 1777 "$root/tmp"
   chown 1000:1000 "$root/home/node"
-  cp "$node" "$root/usr/local/bin/node"
+  # At its own path, since it may find its libraries from there.
+  cp --parents "$node" "$root"
+  [[ -e $root/usr/local/bin/node ]] || ln -s "$node" "$root/usr/local/bin/node"
   cp /bin/busybox "$root/bin/"
   for file in $(/bin/busybox --list); do [[ -e $root/bin/$file ]] || ln -s busybox "$root/bin/$file"; done
   for file in /usr/bin/git /usr/bin/env /etc/ssl/certs/ca-certificates.crt \
