@@ -2,6 +2,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { debate } from './debate.ts';
+import { deployment } from './deploy.ts';
 import { pool } from './pool.ts';
 import { relay } from './relay.ts';
 import { formatTable, type Row } from './table.ts';
@@ -10,7 +11,7 @@ import { workspace } from './workspace.ts';
 /** A suite measures ours and its baselines in one run, and stops everything that it started. */
 type Suite = (options: { scale: number }) => Promise<Row[]>;
 
-const suites: Record<string, Suite> = { relay, pool, workspace, debate };
+const suites: Record<string, Suite> = { relay, pool, workspace, debate, deploy: deployment };
 
 function parseScale(text: string): number {
   const scale = Number(text);

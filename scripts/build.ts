@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, copyFileSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
 import { writeNotices } from './notices.ts';
 
@@ -22,15 +22,23 @@ const out = process.env.ACPMESH_BUILD_DIR ?? '.';
 rmSync(`${out}/dist`, { recursive: true, force: true });
 const { metafile } = await build({
   ...common,
-  entryPoints: { cli: 'src/cli/main.ts', daemon: 'src/node/daemon.ts', 'demo-agent': 'src/cli/demo/agent.ts' },
+  entryPoints: {
+    cli: 'src/cli/main.ts',
+    daemon: 'src/node/daemon.ts',
+    container: 'src/node/container.ts',
+    'demo-agent': 'src/cli/demo/agent.ts',
+  },
   outdir: `${out}/dist`,
   chunkNames: 'chunk-[hash]',
   splitting: true,
   minifyWhitespace: true,
   minifySyntax: true,
   metafile: true,
-  external: ['libsql', 'bufferutil', 'utf-8-validate'],
+  external: ['libsql', 'bufferutil', 'utf-8-validate', 'cpu-features', '*.node'],
+  // ssh2 reads it as it loads.
+  define: { __dirname: '"."' },
 });
+copyFileSync('Dockerfile', `${out}/dist/Dockerfile`);
 chmodSync(`${out}/dist/cli.js`, 0o755);
 writeNotices(Object.keys(metafile.inputs), `${out}/dist/THIRD-PARTY-NOTICES.txt`);
 

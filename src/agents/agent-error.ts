@@ -25,9 +25,10 @@ export interface AgentLabel {
   redact(text: string): string;
 }
 
+/** A deployed container has no shell to log in from, and names the command that opens one. */
 export const loginRemedy = ({ node, preset }: AgentLabel): string =>
   preset
-    ? `On ${node}, log in with: ${preset.login}`
+    ? (process.env.ACPMESH_LOGIN_ADVICE ?? `On ${node}, log in with: ${preset.login}`)
     : `Log the agent in on ${node}, or give it its key under "env" in config.yaml.`;
 
 export const withTail = (message: string, tail: string): string =>

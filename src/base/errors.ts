@@ -29,6 +29,12 @@ export type ErrorCode =
   | 'denied'
   | 'interrupted'
   | 'peer_removed'
+  | 'ssh_unreachable'
+  | 'ssh_login'
+  | 'host_key'
+  | 'engine'
+  | 'image'
+  | 'unhealthy'
   | 'internal';
 
 /** A failure as it is stored and printed. */

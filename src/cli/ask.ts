@@ -14,7 +14,7 @@ export function hasTerminal(): boolean {
 
 let terminal: NodeJS.ReadStream | undefined;
 
-function openTerminal(): NodeJS.ReadStream | undefined {
+export function openTerminal(): NodeJS.ReadStream | undefined {
   try {
     terminal ??= isatty(0) ? process.stdin : new ReadStream(openSync('/dev/tty', 'r'));
   } catch {

@@ -1,8 +1,8 @@
 import { createReadStream, statSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { out } from './output.ts';
-import { oneLine } from './text.ts';
+import { type Format, out, print, printJson } from './output.ts';
+import { oneLine, plain } from './text.ts';
 
 const FOLLOW_MS = 250;
 
@@ -32,4 +32,14 @@ export function readableLogLine(line: string): string {
   } catch {
     return oneLine(line, 2000);
   }
+}
+
+export async function printLog(lines: AsyncIterable<string>, flags: Format & { follow?: boolean }): Promise<void> {
+  const all: unknown[] = [];
+  for await (const line of lines) {
+    if (flags.json && !flags.follow)
+      all.push(line.startsWith('{') && line.endsWith('}') ? JSON.parse(line) : { msg: line });
+    else print(process.stdout.isTTY && !flags.json ? readableLogLine(line) : plain(line));
+  }
+  if (flags.json && !flags.follow) printJson(all);
 }

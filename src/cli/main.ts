@@ -5,6 +5,7 @@ import { VERSION } from '../base/version.ts';
 import { withExamples } from './arguments.ts';
 import { addDebateCommand } from './commands/debate.ts';
 import { addDemoCommand } from './commands/demo.ts';
+import { addDeployCommands } from './commands/deploy.ts';
 import { addMeshCommands } from './commands/mesh.ts';
 import { addNodeCommands } from './commands/node.ts';
 import { addResultCommands } from './commands/results.ts';
@@ -26,6 +27,7 @@ const program = new Command('acpmesh')
 
 addNodeCommands(program.commandsGroup('This node:'));
 addMeshCommands(program.commandsGroup('The mesh:'));
+addDeployCommands(program);
 addWorkCommands(program.commandsGroup('Sending work:'));
 addDebateCommand(program);
 addTaskCommands(program.commandsGroup('Tasks:'));

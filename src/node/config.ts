@@ -2,6 +2,7 @@ import { hostname } from 'node:os';
 import * as z from 'zod';
 import { AgentConfig, Seconds, Tags, Text } from '../agents/agent-config.ts';
 import { DebateConfig } from '../debate/config.ts';
+import { DeployConfig } from '../deploy/request.ts';
 import { Address } from '../mesh/addresses.ts';
 import { NodeName } from '../mesh/records.ts';
 import { PoolConfig } from '../pool/route.ts';
@@ -58,6 +59,7 @@ export const Config = z.strictObject({
     .describe('Directories that tasks may run in, in place, by the name given to `--dir`'),
   maxTreeMiB: z.int().min(1).default(2048).describe('The most that one tree or result may bring, history included'),
   debate: DebateConfig.prefault({}).describe('Debates that this node leads'),
+  deploy: DeployConfig.prefault({}).describe('Deployments from this node'),
   workDir: z.string().optional().describe('Where tasks run. Default: beside the home, with "-work" added to its name'),
   keepDays: z.number().positive().default(30).describe('Days after which an ended task and its files are deleted'),
   stopGrace: Seconds.or(z.literal(0))

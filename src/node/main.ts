@@ -1,14 +1,14 @@
 import '../base/polyfill.ts';
 import { type Problem, problemOf } from '../base/errors.ts';
 import { homeAt } from '../base/home.ts';
-import { startNode } from './node.ts';
+import { type RunningNode, startNode } from './node.ts';
 import { type Status, statusOf } from './operations/node.ts';
 
 /** What a node started by `up` tells its parent. */
 export type Readiness = { status: Status } | { error: Problem };
 
 /** Runs a node in this process until it is told to stop. A second signal skips the grace. */
-export async function runNode(ready: (status: Status) => void, echo: boolean): Promise<never> {
+export async function runNode(ready: (status: Status, node: RunningNode) => void, echo: boolean): Promise<never> {
   const node = await startNode(homeAt(), { echo });
   let signalled = false;
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) {
@@ -19,7 +19,7 @@ export async function runNode(ready: (status: Status) => void, echo: boolean): P
   }
   // One failed background step must not end every task on the machine.
   process.on('unhandledRejection', (error) => node.log.error({ err: error }, 'unexpected error'));
-  ready(statusOf(node));
+  ready(statusOf(node), node);
   await node.stopped;
   process.exit(0);
 }

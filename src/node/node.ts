@@ -9,6 +9,7 @@ import { MeshError, messageOf } from '../base/errors.ts';
 import type { Home } from '../base/home.ts';
 import { VERSION } from '../base/version.ts';
 import { debateDriver } from '../debate/debate.ts';
+import { Deployments } from '../deploy/deployments.ts';
 import { Mesh } from '../mesh/mesh.ts';
 import { Dispatcher } from '../pool/dispatcher.ts';
 import { fanout } from '../pool/fanout.ts';
@@ -96,6 +97,7 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
     agents,
     tasks,
     pool: tasks.router,
+    deployments: new Deployments(db, mesh, log),
     startedAt: Date.now(),
     httpUrl: '',
     stop(grace = config.stopGrace) {
@@ -109,6 +111,7 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
   node.httpUrl = http.url;
   await mesh.network.start();
   tasks.recover();
+  node.deployments.resume();
   const socket = await listenLocally(node);
   log.info(
     { name: config.name, id: mesh.id, version: VERSION, addresses: mesh.network.addresses, http: http.url },

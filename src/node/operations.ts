@@ -3,6 +3,7 @@ import { MeshError } from '../base/errors.ts';
 import { validate } from '../base/validate.ts';
 import type { Access, Context, Operation } from './operation.ts';
 import { debateOperations } from './operations/debate.ts';
+import { deployOperations } from './operations/deploy.ts';
 import { hostOperations } from './operations/host.ts';
 import { meshOperations } from './operations/mesh.ts';
 import { nodeOperations } from './operations/node.ts';
@@ -20,6 +21,7 @@ export const userOperations = {
   ...poolOperations,
   ...resultOperations,
   ...debateOperations,
+  ...deployOperations,
 };
 export type UserOperations = typeof userOperations;
 

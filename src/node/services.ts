@@ -1,6 +1,7 @@
 import type { AgentRegistry } from '../agents/registry.ts';
 import type { Home } from '../base/home.ts';
 import type { Log } from '../base/log.ts';
+import type { Deployments } from '../deploy/deployments.ts';
 import type { Mesh } from '../mesh/mesh.ts';
 import type { Dispatcher } from '../pool/dispatcher.ts';
 import type { Tasks } from '../tasks/tasks.ts';
@@ -15,6 +16,7 @@ export interface Services {
   agents: AgentRegistry;
   tasks: Tasks;
   pool: Dispatcher;
+  deployments: Deployments;
   startedAt: number;
   httpUrl: string;
   /** Gives running turns that many seconds to finish, or all that they need, then stops the node. */

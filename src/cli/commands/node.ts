@@ -9,9 +9,9 @@ import { connect } from '../../client/client.ts';
 import type { Status } from '../../node/operations/node.ts';
 import { command, wholeNumber } from '../arguments.ts';
 import { runningStatus, startInBackground } from '../background.ts';
-import { logLines, readableLogLine } from '../log-file.ts';
+import { logLines, printLog } from '../log-file.ts';
 import { err, note, out, print, report } from '../output.ts';
-import { oneLine, plain, toJson } from '../text.ts';
+import { oneLine, plain } from '../text.ts';
 
 function printStatus(status: Status, headline: string): void {
   const { online, offline, unpaired } = status.peers;
@@ -76,16 +76,7 @@ export function addNodeCommands(program: Command): void {
   command(program, 'logs', "print the node's log; in a pipe, as the JSON lines that it holds")
     .option('-f, --follow', 'keep printing')
     .option('-n, --lines <count>', 'how many of the last lines', wholeNumber, 200)
-    .action(async (flags) => {
-      const lines = logLines(homeAt().log, flags.lines, Boolean(flags.follow));
-      const all: unknown[] = [];
-      for await (const line of lines) {
-        if (flags.json && !flags.follow)
-          all.push(line.startsWith('{') && line.endsWith('}') ? JSON.parse(line) : { msg: line });
-        else print(process.stdout.isTTY && !flags.json ? readableLogLine(line) : plain(line));
-      }
-      if (flags.json) print(toJson(all, 2));
-    });
+    .action((flags) => printLog(logLines(homeAt().log, flags.lines, Boolean(flags.follow)), flags));
 
   command(program, 'token', 'print the token that HTTP clients must send', [
     'curl -H "Authorization: Bearer $(acpmesh token)" http://127.0.0.1:7421/healthz',
