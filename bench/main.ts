@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { builtin } from './builtin.ts';
 import { debate } from './debate.ts';
+import { deployment } from './deploy.ts';
 import { interfaces } from './interfaces.ts';
 import { pool } from './pool.ts';
 import { relay } from './relay.ts';
@@ -13,7 +14,16 @@ import { workspace } from './workspace.ts';
 /** A suite measures ours and its baselines in one run, and stops everything that it started. */
 type Suite = (options: { scale: number }) => Promise<Row[]>;
 
-const suites: Record<string, Suite> = { relay, pool, workspace, debate, interfaces, builtin, reports };
+const suites: Record<string, Suite> = {
+  relay,
+  pool,
+  workspace,
+  debate,
+  deploy: deployment,
+  interfaces,
+  builtin,
+  reports,
+};
 
 function parseScale(text: string): number {
   const scale = Number(text);

@@ -36,6 +36,7 @@ const { metafile } = await build({
     index: 'src/client/index.ts',
     cli: 'src/cli/main.ts',
     daemon: 'src/node/daemon.ts',
+    container: 'src/node/container.ts',
     agent: 'src/builtin/main.ts',
     'demo-agent': 'src/cli/demo/agent.ts',
   },
@@ -48,9 +49,12 @@ const { metafile } = await build({
   // Its default build loads its parts in a way that no bundler can follow.
   alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   plugins: [englishOnly],
-  external: ['libsql', 'bufferutil', 'utf-8-validate'],
+  external: ['libsql', 'bufferutil', 'utf-8-validate', 'cpu-features', '*.node'],
+  // ssh2 reads it as it loads.
+  define: { __dirname: '"."' },
 });
 writeFileSync(`${out}/dist/index.d.ts`, declarations());
+cpSync('Dockerfile', `${out}/dist/Dockerfile`);
 chmodSync(`${out}/dist/cli.js`, 0o755);
 cpSync('library', `${out}/dist/library`, { recursive: true });
 writeNotices(Object.keys(metafile.inputs), `${out}/dist/THIRD-PARTY-NOTICES.txt`);

@@ -10,6 +10,7 @@ import { MeshError, messageOf } from '../base/errors.ts';
 import type { Home } from '../base/home.ts';
 import { VERSION } from '../base/version.ts';
 import { debateDriver } from '../debate/debate.ts';
+import { Deployments } from '../deploy/deployments.ts';
 import { Mesh } from '../mesh/mesh.ts';
 import { Dispatcher } from '../pool/dispatcher.ts';
 import { fanout } from '../pool/fanout.ts';
@@ -112,6 +113,7 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
     metrics: new Metrics(tasks, turns),
     reloader,
     draining,
+    deployments: new Deployments(db, mesh, log),
     startedAt: Date.now(),
     httpUrl: '',
     stop(grace = config.stopGrace) {
@@ -125,6 +127,7 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
   node.httpUrl = http.url;
   await mesh.network.start();
   tasks.recover();
+  node.deployments.resume();
   const socket = await listenLocally(node);
   reloader.watch();
   log.info(

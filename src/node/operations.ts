@@ -3,6 +3,7 @@ import { MeshError } from '../base/errors.ts';
 import { validate } from '../base/validate.ts';
 import type { Access, Context, Operation } from './operation.ts';
 import { debateOperations } from './operations/debate.ts';
+import { deployOperations } from './operations/deploy.ts';
 import { doctorOperations, hostDoctorOperations } from './operations/doctor.ts';
 import { hostOperations } from './operations/host.ts';
 import { meshOperations } from './operations/mesh.ts';
@@ -26,6 +27,7 @@ export const userOperations = {
   ...scopeOperations,
   ...doctorOperations,
   ...reportOperations,
+  ...deployOperations,
 };
 export type UserOperations = typeof userOperations;
 

@@ -2,6 +2,7 @@ import type { AgentRegistry } from '../agents/registry.ts';
 import type { Stored } from '../base/database.ts';
 import type { Home } from '../base/home.ts';
 import type { Log } from '../base/log.ts';
+import type { Deployments } from '../deploy/deployments.ts';
 import type { Mesh } from '../mesh/mesh.ts';
 import type { Dispatcher } from '../pool/dispatcher.ts';
 import type { TaskScans } from '../tasks/task-scans.ts';
@@ -25,6 +26,7 @@ export interface Services {
   metrics: Metrics;
   reloader: Reloader;
   draining: Stored<boolean>;
+  deployments: Deployments;
   startedAt: number;
   httpUrl: string;
   /** Gives running turns that many seconds to finish, or all that they need, then stops the node. */

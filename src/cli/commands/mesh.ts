@@ -22,7 +22,7 @@ async function printPeers(peers: Peer[]): Promise<void> {
       (peer.state === 'online' && peer.draining ? ', draining' : '') +
       (peer.enabled || peer.state === 'unpaired' ? '' : ', disabled'),
     peer.role ?? '',
-    peer.address ?? '',
+    peer.via ? `by ${peer.via}` : (peer.address ?? ''),
     out.dim(peer.id.slice(0, 16)),
     oneLine(
       peer.agents.map((agent) => (peer.state === 'online' ? `${agent.name} ${loadOf(agent)}` : agent.name)).join(', '),
