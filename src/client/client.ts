@@ -1,40 +1,9 @@
-import type * as z from 'zod';
 import { LineChannel } from '../acp/channel.ts';
-import { RpcPeer } from '../acp/rpc-peer.ts';
-import { abortable, ignore, poll } from '../base/async.ts';
-import { codeOf } from '../base/errors.ts';
 import { homeAt } from '../base/home.ts';
-import { newId } from '../base/ids.ts';
-import { LINK_LIMITS, MIB } from '../base/limits.ts';
-import type { UserOperations } from '../node/operations.ts';
-import type { TaskEvent } from '../tasks/task.ts';
+import { type Client, clientOver } from './calls.ts';
 import { openSocket } from './socket.ts';
 
-const RESTART_MS = 60_000;
-/** A task's whole answer comes in one message. */
-const ANSWER_LIMITS = { ...LINK_LIMITS, bytes: 500 * MIB };
-/** Calls that are made again when the node restarts under them. */
-const REPEATABLE = new Set<string>(['delegate', 'send', 'fanout', 'debate', 'events', 'show', 'wait']);
-
-export type OperationName = keyof UserOperations;
-export type Input<Name extends OperationName> = z.input<UserOperations[Name]['input']>;
-export type Output<Name extends OperationName> = z.output<UserOperations[Name]['output']>;
-
-export interface CallOptions {
-  /** Stops waiting. It does not cancel a task: `cancel` does. */
-  signal?: AbortSignal;
-}
-
-type Method<Name extends OperationName> =
-  Record<string, never> extends Input<Name>
-    ? (input?: Input<Name>, options?: CallOptions) => Promise<Output<Name>>
-    : (input: Input<Name>, options?: CallOptions) => Promise<Output<Name>>;
-
-export type Client = { [Name in OperationName]: Method<Name> } & {
-  /** A task's events, each with its number, until the task has ended. Pass what `delegate` or `send` returned. */
-  watch(from: { id: string; after?: number }, options?: CallOptions): AsyncGenerator<TaskEvent & { seq: number }>;
-  close(): void;
-};
+export type { CallOptions, Client, Input, OperationName, Output } from './calls.ts';
 
 export interface ConnectOptions {
   /** Default: `ACPMESH_HOME`, or `~/.acpmesh`. */
@@ -44,59 +13,8 @@ export interface ConnectOptions {
 /** Connects to the node on this machine. Each of its operations is a method. */
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
   const home = homeAt(options.home);
-  const open = async () => {
+  return clientOver(async () => {
     const socket = await openSocket(home);
-    return new RpcPeer(new LineChannel(socket, socket), ANSWER_LIMITS);
-  };
-  let rpc = await open();
-  let reopening: Promise<void> | undefined;
-  let closed = false;
-
-  async function reopen(patienceMs: number): Promise<void> {
-    rpc = (await poll(patienceMs, () => (closed ? rpc : open().catch(() => undefined)))) ?? (await open());
-  }
-
-  async function call(name: string, given: object = {}, { signal }: CallOptions = {}): Promise<unknown> {
-    // Ids are chosen here, so that a repeat is recognised as one.
-    const chosen = name === 'send' ? 'turn' : 'id';
-    const input = REPEATABLE.has(name)
-      ? { ...given, [chosen]: (given as Record<string, unknown>)[chosen] ?? newId() }
-      : given;
-    for (let patienceMs = 0; ; patienceMs = RESTART_MS) {
-      if (!rpc.open && !closed) {
-        reopening ??= reopen(patienceMs).finally(() => {
-          reopening = undefined;
-        });
-        reopening.catch(ignore);
-        await abortable(reopening, signal);
-      }
-      try {
-        return await rpc.call(name, input, signal);
-      } catch (error) {
-        if (codeOf(error) !== 'disconnected' || rpc.open || closed || !REPEATABLE.has(name)) throw error;
-      }
-    }
-  }
-
-  const extras: Pick<Client, 'watch' | 'close'> = {
-    async *watch({ id, after = 0 }, callOptions) {
-      for (let done = false, last = after; !done; ) {
-        const batch = await client.events({ id, after: last }, callOptions);
-        ({ done, last } = batch);
-        for (const [i, event] of batch.events.entries()) yield { seq: last - batch.events.length + i + 1, ...event };
-      }
-    },
-    close() {
-      closed = true;
-      rpc.close();
-    },
-  };
-  const client = new Proxy(extras, {
-    // Without the check for `then`, awaiting the client would call it as an operation.
-    get: (target, name) =>
-      name in target || name === 'then' || typeof name === 'symbol'
-        ? Reflect.get(target, name)
-        : call.bind(undefined, name),
-  }) as Client;
-  return client;
+    return new LineChannel(socket, socket);
+  });
 }

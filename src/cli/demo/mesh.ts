@@ -40,12 +40,16 @@ export class DemoMesh {
       };
       const agents = preset ? { [preset]: { preset, description } } : { scripted };
       const loopback = { host: '127.0.0.1', port: 0 };
-      mkdirSync(join(this.dir, name));
+      mkdirSync(this.home(name));
       writeFileSync(
-        join(this.dir, name, 'config.yaml'),
+        join(this.home(name), 'config.yaml'),
         JSON.stringify({ name, listen: loopback, http: loopback, mdns: false, agents }),
       );
     }
+  }
+
+  home(node: DemoNode): string {
+    return join(this.dir, node);
   }
 
   /** Runs a command out of sight, and returns its stdout. */
@@ -78,7 +82,7 @@ export class DemoMesh {
 
   async #cli(node: DemoNode, args: string[], stdio: StdioOptions) {
     if (this.#stopping && args[0] !== 'down') throw new MeshError('internal', 'The demo has stopped.');
-    const env = { ...process.env, ACPMESH_HOME: join(this.dir, node) };
+    const env = { ...process.env, ACPMESH_HOME: this.home(node) };
     // Out-of-sight commands get a process group of their own, which a Ctrl-C does not reach.
     const child = spawn(process.execPath, [bundled('cli'), ...args], {
       cwd: this.project,
