@@ -24,7 +24,7 @@ export function Approvals({ waiting: { value, error } }: { waiting: Live<Waiting
     <div class="page narrow">
       <Heading title="Approvals" lead="Requests and questions from agents anywhere in the mesh." />
       {away.length > 0 && (
-        <Problem tone="warn" text={`Requests on offline nodes cannot be shown: ${away.join(', ')}.`} />
+        <Problem tone="warn" text={`Requests on offline nodes may be missing: ${away.join(', ')}.`} />
       )}
       {(!waiting || error) && <Pending error={error} />}
       {waiting?.length === 0 && (

@@ -6,12 +6,14 @@ import type { Task } from '../../tasks/task.ts';
 import { useLive } from '../live/hooks.ts';
 import { node } from '../live/node.ts';
 import { go, route, taskHref } from '../live/route.ts';
+import { sleep } from '../live/socket.ts';
 import { Stat } from '../parts/patch.tsx';
 import { Empty, Heading, Pending, State } from '../parts/states.tsx';
 import { ageOf, KINDS, whereOf } from './wording.ts';
 
 const PAGE = 50;
 const FROM_PEERS = 200;
+const ASK_PEERS_MS = 2000;
 
 const FILTERS: Record<string, Input<'tasks'>> = {
   All: {},
@@ -70,6 +72,7 @@ function useTasks(query: Input<'tasks'>, before?: string) {
   const mesh = useLive(
     (options) => node.tasks({ ...query, limit: FROM_PEERS, mesh: true, text: false }, options),
     [query],
+    () => sleep(ASK_PEERS_MS),
   );
   if (!own.value) return { error: own.error };
   const { tasks, newer, older } = own.value;
