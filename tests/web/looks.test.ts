@@ -8,8 +8,8 @@ import { scene } from './scene.ts';
 const SCREENSHOTS = process.env.ACPMESH_SCREENSHOTS;
 
 const LOOKS = {
-  light: { colorScheme: 'light', width: 1280, height: 900 },
-  dark: { colorScheme: 'dark', width: 1280, height: 900 },
+  light: { colorScheme: 'light', width: 1280, height: 940 },
+  dark: { colorScheme: 'dark', width: 1280, height: 940 },
   phone: { colorScheme: 'light', width: 360, height: 760 },
 };
 

@@ -13,6 +13,7 @@ import {
   Wrench,
   X,
 } from 'lucide-preact';
+import { useMemo } from 'preact/hooks';
 import stripAnsi from 'strip-ansi';
 import { usageText } from '../../base/figures.ts';
 import type { End } from '../../tasks/task.ts';
@@ -94,7 +95,11 @@ function Ending({ end: { state, stopReason, empty, usage, error, check } }: { en
   );
 }
 
-export function EntryView({ entry }: { entry: Entry }) {
+/** The story changes entries in place, so their fields say when to draw them again. */
+export const EntryView = ({ entry }: { entry: Entry }) =>
+  useMemo(() => viewOf(entry), [entry, ...Object.values(entry)]);
+
+function viewOf(entry: Entry) {
   switch (entry.type) {
     case 'prompt':
       return (

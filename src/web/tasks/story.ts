@@ -7,7 +7,7 @@ import { cut } from './cutting.ts';
 import { whereOf } from './wording.ts';
 
 /** What one sheet may cost to draw, in characters of text. A line and an entry each count for more. */
-const SHEET_WEIGHT = 30_000;
+const SHEET_WEIGHT = 7500;
 const LINE_WEIGHT = 20;
 const ENTRY_WEIGHT = 400;
 
@@ -22,7 +22,7 @@ export type Entry =
   | { type: 'prompt'; text: string; by: string }
   | { type: 'text' | 'thought'; text: string; message?: unknown }
   | { type: 'image'; source: string }
-  | { type: 'tool'; call: Record<string, unknown>; over?: boolean }
+  | { type: 'tool'; call: Record<string, unknown>; over: boolean }
   | { type: 'plan'; steps: Record<string, unknown>[] }
   | { type: 'note'; text: string; warning: boolean }
   | End;
@@ -122,7 +122,7 @@ export class Story {
       // An agent may use an id again once that call has finished.
       const known = this.#tools.get(call.toolCallId);
       const isNew = !known || (update.sessionUpdate === 'tool_call' && hasFinished(known.call));
-      if (isNew) this.#tools.set(call.toolCallId, this.#add({ type: 'tool', call }));
+      if (isNew) this.#tools.set(call.toolCallId, this.#add({ type: 'tool', call, over: false }));
       else known.call = hasFinished(known.call) ? { ...known.call, ...call } : call;
     } else if (update.sessionUpdate === 'plan') {
       this.#plan ??= this.#add<Of<'plan'>>({ type: 'plan', steps: [] });

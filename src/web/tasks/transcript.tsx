@@ -9,8 +9,11 @@ import { EntryView } from './entries.tsx';
 import { Story } from './story.ts';
 import { isOpen } from './wording.ts';
 
-const SHEETS_AT_ONCE = 3;
+const SHEETS_AT_ONCE = 12;
+const SHEETS_A_TURN = 6;
 const FRAME_MS = 30;
+/** Output that comes faster than anyone can read is drawn less often, and only enough of it to fill the window. */
+const RUSH = { events: 100, sheets: 3, frameMs: 120 };
 const NEAR_END_PX = 80;
 
 const DOING: Record<string, string> = { queued: 'Waiting for a slot', running: 'Working' };
@@ -24,21 +27,21 @@ function useStory({ id, last }: Shown) {
   const { value, error } = useLive(
     async (options) => {
       // What is there already is read in one go, and drawn once.
-      for (;;) {
+      for (const caughtUp = story.last >= opened; ; ) {
         const { events, done } = await node.events({ id, after: story.last }, options);
         for (const event of events) story.read(event);
-        if (done || story.last >= opened) return { done };
+        if (done || story.last >= opened) return { done, rushing: caughtUp && !done && events.length > RUSH.events };
       }
     },
     [id],
-    ({ done }) => (done ? nextPulse() : sleep(FRAME_MS)),
+    ({ done, rushing }) => (done ? nextPulse() : sleep(rushing ? RUSH.frameMs : FRAME_MS)),
   );
-  return { story, ready: value !== undefined, error };
+  return { story, ready: value !== undefined, rushing: value?.rushing, error };
 }
 
 /** `children` follow the latest entry. */
 export function Transcript({ task, children }: { task: Shown; children: ComponentChildren }) {
-  const { story, ready, error } = useStory(task);
+  const { story, ready, rushing, error } = useStory(task);
   const total = story.sheets.length;
   const latest = Math.max(0, total - SHEETS_AT_ONCE);
   /** Whether to stay at the end as it grows. */
@@ -48,9 +51,9 @@ export function Transcript({ task, children }: { task: Shown; children: Componen
   const list = useRef<HTMLDivElement>(null);
 
   if (ready) following.current ??= isOpen(task) || latest > 0;
-  if (following.current) first.current = latest;
+  if (following.current) first.current = rushing ? Math.max(0, total - RUSH.sheets) : latest;
   const from = first.current;
-  const reachesEnd = from === latest;
+  const reachesEnd = from >= latest;
 
   useLayoutEffect(() => {
     let before = scrollY;
@@ -63,7 +66,7 @@ export function Transcript({ task, children }: { task: Shown; children: Componen
     addEventListener('scroll', watch, { passive: true });
     return () => removeEventListener('scroll', watch);
   }, [story]);
-  const extent = `${story.last}/${task.requests.length}/${task.state}/${ready}`;
+  const extent = `${story.last}/${task.requests.length}/${task.state}/${ready}/${rushing}`;
   useLayoutEffect(() => {
     if (following.current) scrollToEnd();
   }, [extent]);
@@ -74,9 +77,9 @@ export function Transcript({ task, children }: { task: Shown; children: Componen
     else if (turned) scrollTo(0, 0);
   }, [turned]);
 
-  function turn(to: number, anchor?: Element | null): void {
+  function turn(to: number, anchor?: Element | null, follow = false): void {
     first.current = to;
-    following.current = !anchor && to === latest;
+    following.current = follow;
     setTurned({ anchor, top: anchor?.getBoundingClientRect().top });
   }
 
@@ -85,7 +88,10 @@ export function Transcript({ task, children }: { task: Shown; children: Componen
     <div class="transcript">
       {from > 0 && (
         <div class="row center">
-          <button type="button" onClick={() => turn(from - 1, list.current?.firstElementChild)}>
+          <button
+            type="button"
+            onClick={() => turn(Math.max(0, from - SHEETS_A_TURN), list.current?.firstElementChild)}
+          >
             Show earlier
           </button>
           <button type="button" onClick={() => turn(0)}>
@@ -104,10 +110,13 @@ export function Transcript({ task, children }: { task: Shown; children: Componen
       </div>
       {!reachesEnd && (
         <div class="row center">
-          <button type="button" onClick={() => turn(from + 1, list.current?.lastElementChild)}>
+          <button
+            type="button"
+            onClick={() => turn(Math.min(latest, from + SHEETS_A_TURN), list.current?.lastElementChild)}
+          >
             Show later
           </button>
-          <button type="button" onClick={() => turn(latest)}>
+          <button type="button" onClick={() => turn(latest, null, true)}>
             <ArrowDownToLine size={15} /> Go to the end
           </button>
         </div>
