@@ -5,12 +5,13 @@ import { debate } from './debate.ts';
 import { pool } from './pool.ts';
 import { relay } from './relay.ts';
 import { formatTable, type Row } from './table.ts';
+import { web } from './web.ts';
 import { workspace } from './workspace.ts';
 
 /** A suite measures ours and its baselines in one run, and stops everything that it started. */
 type Suite = (options: { scale: number }) => Promise<Row[]>;
 
-const suites: Record<string, Suite> = { relay, pool, workspace, debate };
+const suites: Record<string, Suite> = { relay, pool, workspace, debate, web };
 
 function parseScale(text: string): number {
   const scale = Number(text);

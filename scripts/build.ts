@@ -1,5 +1,6 @@
 import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { type BuildOptions, build } from 'esbuild';
+import { buildWeb } from './build-web.ts';
 import { writeNotices } from './notices.ts';
 
 // Everything but the native SQLite driver is bundled: the node starts several times faster, users get
@@ -32,7 +33,8 @@ const { metafile } = await build({
   external: ['libsql', 'bufferutil', 'utf-8-validate'],
 });
 chmodSync(`${out}/dist/cli.js`, 0o755);
-writeNotices(Object.keys(metafile.inputs), `${out}/dist/THIRD-PARTY-NOTICES.txt`);
+const webInputs = await buildWeb(`${out}/dist/web`);
+writeNotices([...Object.keys(metafile.inputs), ...webInputs], `${out}/dist/THIRD-PARTY-NOTICES.txt`);
 
 if (existsSync('tests/programs')) {
   await build({

@@ -53,7 +53,7 @@ export class Child {
         const exit = { code, summary: signal ? `was killed by ${signal}` : `exited with code ${code}` };
         child.once('close', () => resolve(exit));
         // A descendant that holds the pipes open would keep "close" from ever coming.
-        void this.stop().then(() => setTimeout(resolve, PIPE_LINGER_MS, exit).unref());
+        void this.stop().then(() => setTimeout(() => resolve(exit), PIPE_LINGER_MS).unref());
       });
     });
   }

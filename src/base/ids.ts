@@ -1,8 +1,6 @@
-import { randomUUID } from 'node:crypto';
-
 /** Sixteen hex digits, random from the first, so that a short prefix is enough to name a task. */
 export function newId(): string {
-  const uuid = randomUUID();
+  const uuid = crypto.randomUUID();
   return uuid.slice(0, 8) + uuid.slice(-8);
 }
 

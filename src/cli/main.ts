@@ -10,6 +10,7 @@ import { addNodeCommands } from './commands/node.ts';
 import { addResultCommands } from './commands/results.ts';
 import { addStdioCommands } from './commands/stdio.ts';
 import { addTaskCommands } from './commands/tasks.ts';
+import { addUiCommand } from './commands/ui.ts';
 import { addWorkCommands } from './commands/work.ts';
 import { EXIT, exitCodeOfError } from './exit-codes.ts';
 import { err, note, print, printJson } from './output.ts';
@@ -25,6 +26,7 @@ const program = new Command('acpmesh')
   .hook('preSubcommand', (_, subcommand) => void (program.opts().json && subcommand.setOptionValue('json', true)));
 
 addNodeCommands(program.commandsGroup('This node:'));
+addUiCommand(program);
 addMeshCommands(program.commandsGroup('The mesh:'));
 addWorkCommands(program.commandsGroup('Sending work:'));
 addDebateCommand(program);

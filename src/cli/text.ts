@@ -1,16 +1,13 @@
 import { stripVTControlCharacters } from 'node:util';
+import { escapeChar } from '../client/exact.ts';
 
 // Single characters as well as whole sequences, since a sequence can be split between two chunks.
 const CONTROL = /\r(?!\n)|[^\P{Cc}\t\r\n]/gu;
-const INVISIBLE = /[^\P{Cc}\t\n]|\p{Bidi_Control}/gu;
-
-const escapeChar = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
 /** Text from an agent or a peer, with nothing left that a terminal would act on. */
 export const plain = (text: string): string => stripVTControlCharacters(text).replace(CONTROL, '');
 
-/** For what a person is asked to approve: nothing acts on the terminal, and nothing is hidden either. */
-export const exact = (text: string): string => text.replace(INVISIBLE, escapeChar);
+export { exact } from '../client/exact.ts';
 
 export function oneLine(value: unknown, width = 200): string {
   const text = plain(String(value).slice(0, width * 4))

@@ -18,7 +18,10 @@ import { Journal } from '../tasks/journal.ts';
 import { prune } from '../tasks/pruning.ts';
 import { TaskStore } from '../tasks/task-store.ts';
 import { Tasks } from '../tasks/tasks.ts';
+import { loadToken } from './http/guard.ts';
+import { PageFeed } from './http/page-feed.ts';
 import { listenHttp } from './http/server.ts';
+import { SignIns } from './http/sign-ins.ts';
 import { loadConfig } from './load-config.ts';
 import { listenLocally } from './local-socket.ts';
 import { openLog } from './logging.ts';
@@ -98,6 +101,8 @@ export async function startNode(home: Home, { echo = false } = {}): Promise<Runn
     pool: tasks.router,
     startedAt: Date.now(),
     httpUrl: '',
+    signIns: new SignIns(db, loadToken(home.token)),
+    feed: new PageFeed(mesh, journal),
     stop(grace = config.stopGrace) {
       if (grace === 'wait') patient = true;
       else setTimeout(() => hurry.abort(), grace * 1000);

@@ -9,6 +9,7 @@ import { nodeOperations } from './operations/node.ts';
 import { poolOperations } from './operations/pool.ts';
 import { resultOperations } from './operations/results.ts';
 import { taskOperations } from './operations/tasks.ts';
+import { webOperations } from './operations/web.ts';
 
 export const EXTENSION = '_acpmesh/';
 
@@ -20,6 +21,7 @@ export const userOperations = {
   ...poolOperations,
   ...resultOperations,
   ...debateOperations,
+  ...webOperations,
 };
 export type UserOperations = typeof userOperations;
 

@@ -33,8 +33,10 @@ export function foreignness({ headers }: IncomingMessage, certificate?: X509Cert
   return { status: 403, message: 'This Origin is not allowed.' };
 }
 
-export function lackOfToken({ headers }: IncomingMessage, token: string): Refusal | undefined {
-  const given = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
-  if (timingSafeEqual(digest(given), digest(token))) return undefined;
+export const bearerOf = ({ headers }: IncomingMessage): string =>
+  /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
+
+export function lackOfToken(request: IncomingMessage, token: string): Refusal | undefined {
+  if (timingSafeEqual(digest(bearerOf(request)), digest(token))) return undefined;
   return { status: 401, message: 'Send "Authorization: Bearer TOKEN". Get the token with: acpmesh token' };
 }

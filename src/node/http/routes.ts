@@ -1,7 +1,11 @@
+import { pageRoutes } from './page.ts';
 import type { Route } from './route.ts';
+import { signInRoute } from './sign-in-route.ts';
 
 /** By path. `*` takes every path that is not listed. */
 export const routes: Record<string, Route> = {
+  ...pageRoutes,
+  '/sign-in': signInRoute,
   '/healthz': {
     load: () => (_, response) => response.setHeader('content-type', 'application/json').end('{"ok":true}'),
   },

@@ -63,7 +63,9 @@ async function upgrade(site: Site, request: IncomingMessage, socket: Duplex, hea
       `HTTP/1.1 ${refusal.status} ${STATUS_CODES[refusal.status]}\r\nconnection: close\r\n\r\n${bodyOf(refusal)}`,
     );
   const url = urlOf(request);
-  const refusal = foreignness(request, site.certificate) ?? lackOfToken(request, site.token);
+  const refusal =
+    foreignness(request, site.certificate) ??
+    (site.node.signIns.admit(request) ? undefined : lackOfToken(request, site.token));
   if (refusal || url.pathname !== '/acp') return refuse(refusal ?? NOT_FOUND);
   try {
     const defaults = queryOptions(SessionDefaults, url);
