@@ -9,6 +9,7 @@ import { pool } from './pool.ts';
 import { relay } from './relay.ts';
 import { reports } from './reports.ts';
 import { formatTable, type Row } from './table.ts';
+import { web } from './web.ts';
 import { workspace } from './workspace.ts';
 
 /** A suite measures ours and its baselines in one run, and stops everything that it started. */
@@ -23,6 +24,7 @@ const suites: Record<string, Suite> = {
   interfaces,
   builtin,
   reports,
+  web,
 };
 
 function parseScale(text: string): number {

@@ -1,5 +1,6 @@
 import { chmodSync, cpSync, existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { buildWeb } from './build-web.ts';
 import { declarations } from './declarations.ts';
 import { writeNotices } from './notices.ts';
 
@@ -57,7 +58,8 @@ writeFileSync(`${out}/dist/index.d.ts`, declarations());
 cpSync('Dockerfile', `${out}/dist/Dockerfile`);
 chmodSync(`${out}/dist/cli.js`, 0o755);
 cpSync('library', `${out}/dist/library`, { recursive: true });
-writeNotices(Object.keys(metafile.inputs), `${out}/dist/THIRD-PARTY-NOTICES.txt`);
+const webInputs = await buildWeb(`${out}/dist/web`);
+writeNotices([...Object.keys(metafile.inputs), ...webInputs], `${out}/dist/THIRD-PARTY-NOTICES.txt`);
 
 if (existsSync('tests/programs')) {
   await build({

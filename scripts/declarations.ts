@@ -54,6 +54,6 @@ export declare class MeshError extends Error {
 }
 
 /** Connects to the node on this machine. Default home: \`ACPMESH_HOME\`, or \`~/.acpmesh\`. */
-export declare function connect(options?: { home?: string }): Promise<Client>;
+export declare function connect(options?: { home?: string; traceparent?: string }): Promise<Client>;
 `;
 }

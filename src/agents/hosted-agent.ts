@@ -146,8 +146,9 @@ export class HostedAgent {
     throw new MeshError('busy', `${this.label} is busy.`);
   }
 
-  async open(task: string, request: SessionRequest): Promise<AgentSession> {
-    const mcpServers = this.config.delegates.length > 0 ? [meshTools(this.#hosting.home, task, request.cwd)] : [];
+  async open({ task, ...request }: SessionRequest & { task?: string }): Promise<AgentSession> {
+    const mcpServers =
+      task && this.config.delegates.length > 0 ? [meshTools(this.#hosting.home, task, request.cwd)] : [];
     const known = this.offers;
     const session = await this.#source.open({ ...request, mcpServers });
     if (this.offers !== known) this.#hosting.changed();

@@ -1,6 +1,7 @@
 import type { McpServer } from '@agentclientprotocol/sdk';
 import type { ContentBlock, PermissionOption, SessionUpdate, ToolCall } from '../acp/content.ts';
 import type { Question } from '../acp/question.ts';
+import { ignore } from '../base/async.ts';
 import type { MeshError } from '../base/errors.ts';
 import type { TurnTerms } from '../skills/role.ts';
 import type { Offers } from './offers.ts';
@@ -21,6 +22,17 @@ export interface SessionListener {
   /** Part of the agent's output was refused, so its answer cannot be whole. */
   broken(error: MeshError): void;
 }
+
+const unanswered = async () => undefined;
+
+/** For a session that is opened only to see that it can be. */
+export const DEAF: SessionListener = {
+  update: ignore,
+  active: ignore,
+  broken: ignore,
+  permission: unanswered,
+  question: unanswered,
+};
 
 /** Where a task runs. */
 export interface Place {

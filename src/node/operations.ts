@@ -13,6 +13,7 @@ import { hostReportOperations, reportOperations } from './operations/reports.ts'
 import { resultOperations } from './operations/results.ts';
 import { scopeOperations } from './operations/scope.ts';
 import { taskOperations } from './operations/tasks.ts';
+import { webOperations } from './operations/web.ts';
 
 export const EXTENSION = '_acpmesh/';
 
@@ -28,6 +29,7 @@ export const userOperations = {
   ...doctorOperations,
   ...reportOperations,
   ...deployOperations,
+  ...webOperations,
 };
 export type UserOperations = typeof userOperations;
 

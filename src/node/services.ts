@@ -8,6 +8,8 @@ import type { Dispatcher } from '../pool/dispatcher.ts';
 import type { TaskScans } from '../tasks/task-scans.ts';
 import type { Tasks } from '../tasks/tasks.ts';
 import type { Audit } from './audit.ts';
+import type { PageFeed } from './http/page-feed.ts';
+import type { SignIns } from './http/sign-ins.ts';
 import type { LoadedConfig } from './load-config.ts';
 import type { Metrics } from './metrics.ts';
 import type { Reloader } from './reload.ts';
@@ -29,6 +31,8 @@ export interface Services {
   deployments: Deployments;
   startedAt: number;
   httpUrl: string;
+  signIns: SignIns;
+  feed: PageFeed;
   /** Gives running turns that many seconds to finish, or all that they need, then stops the node. */
   stop(grace?: number | 'wait'): void;
 }

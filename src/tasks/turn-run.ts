@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs';
 import type { SessionUpdate } from '../acp/content.ts';
 import { localized } from '../acp/links.ts';
 import type { Question } from '../acp/question.ts';
@@ -221,8 +222,9 @@ export class TurnRun implements SessionListener {
     }
     const project = task.dir ?? (this.turn.tree ?? notes.site?.tree)?.store ?? '';
     const memory = { user: task.callerId, project };
-    return this.agent.open(this.#id, {
+    return this.agent.open({
       ...place,
+      task: this.#id,
       memory,
       resume: notes.session,
       listener: this.#context.listener(this.#id),
@@ -266,6 +268,8 @@ export class TurnRun implements SessionListener {
     const recorded = await withChanges(this.#site, ending);
     const { check } = this.turn;
     if (check === undefined || !this.#place || recorded.state !== 'completed') return recorded;
+    // An empty directory is removed with its session.
+    mkdirSync(this.#place.cwd, { recursive: true });
     return { ...recorded, check: await runCheck(this.#shell, check, this.#place.cwd), ...this.#stopped?.ending };
   }
 

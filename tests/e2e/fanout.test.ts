@@ -82,3 +82,8 @@ test("survives a crash of the calling node, runs each task once, and takes its t
   const { code, stdout } = await laptop.run(['attach', id]);
   expect([code, stdout.match(/allow_once/g).length, linesOf(runs).length]).toEqual([0, 2, 2]);
 });
+
+test('a check runs where a program left its directory empty', async () => {
+  const { solo } = await startMesh({ solo: { agents: { a: { program: ['cat'] } } } });
+  expect((await solo.json('fanout', '--check', 'true', 'hi')).results).toMatchObject([{ check: { passed: true } }]);
+});

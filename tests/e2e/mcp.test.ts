@@ -1,10 +1,12 @@
+import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { counted, linesOf, shown, steps, testAgent } from '../support/agents.ts';
 import { repository, write } from '../support/git.ts';
 import { mcpClient } from '../support/mcp-client.ts';
-import { scratch, startMesh, TestNode } from '../support/nodes.ts';
+import { onStop, scratch, startMesh, TestNode } from '../support/nodes.ts';
 
 const pair = () =>
   startMesh({ laptop: {}, gpu: { agents: { a: testAgent({}, { description: 'Knows SQL' }), b: testAgent() } } });
@@ -136,6 +138,28 @@ test('a host that ends calls at 60 s gets an id in time, and the agent runs once
   write('/', { [go]: '' });
   expect(await call('task_wait', { id })).toMatchObject({ state: 'completed', text: 'done' });
   expect(linesOf(marks)).toHaveLength(1);
+});
+
+test('deploy_remote is offered only for the hosts that the config lists', async () => {
+  const closed = createServer((socket) => socket.destroy());
+  await once(closed.listen(0, '127.0.0.1'), 'listening');
+  onStop(() => closed.close());
+  const host = `me@127.0.0.1:${closed.address().port}`;
+  const { laptop } = await startMesh({ laptop: { deploy: { hosts: [host] } } });
+  const { client, call } = await mcpClient(laptop);
+  expect((await client.listTools()).tools.at(-1)).toMatchObject({
+    name: 'deploy_remote',
+    description: expect.stringContaining(host),
+  });
+  expect(await call('deploy_remote', { host: 'local' })).toMatchObject({
+    isError: true,
+    said: expect.stringContaining('allows only'),
+  });
+  expect(await call('deploy_remote', { host })).toMatchObject({
+    isError: true,
+    done: true,
+    deployments: [{ host, result: 'failed' }],
+  });
 });
 
 test('the server outlasts a node that is down or restarts', async () => {

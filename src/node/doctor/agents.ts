@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import PQueue from 'p-queue';
 import { loginRemedy } from '../../agents/agent-error.ts';
 import type { HostedAgent } from '../../agents/hosted-agent.ts';
-import type { SessionListener } from '../../agents/session.ts';
-import { ignore, within } from '../../base/async.ts';
+import { DEAF } from '../../agents/session.ts';
+import { within } from '../../base/async.ts';
 import { codeOf, messageOf } from '../../base/errors.ts';
 import { ago, duration } from '../../base/figures.ts';
 import type { Services } from '../services.ts';
@@ -14,15 +14,6 @@ import { type Finding, failed, ok, unverified, warning } from './check.ts';
 const NOTICE_MS = 1000;
 /** How long a turn that worked vouches for the login. */
 const PROOF_MS = 3_600_000;
-
-const unanswered = async () => undefined;
-const DEAF: SessionListener = {
-  update: ignore,
-  active: ignore,
-  broken: ignore,
-  permission: unanswered,
-  question: unanswered,
-};
 
 /** A real agent takes hundreds of megabytes, however many people run the doctor. */
 const trials = new PQueue({ concurrency: 2 });

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { HostedAgent } from '../../agents/hosted-agent.ts';
 import { presets } from '../../agents/presets.ts';
-import { ignore, poll } from '../../base/async.ts';
+import { DEAF } from '../../agents/session.ts';
+import { poll } from '../../base/async.ts';
 import { codeOf, messageOf } from '../../base/errors.ts';
 import { MAX_SECONDS } from '../../base/limits.ts';
 import { VERSION } from '../../base/version.ts';
@@ -55,11 +56,10 @@ const command = ({ node, call }: Context, shell: Shell, work: (command: Command)
 /** Opens a session and closes it again, which costs no tokens. */
 async function checkAgent(agent: HostedAgent, workDir: string, signal: AbortSignal) {
   const cwd = mkdtempSync(join(workDir, 'check-'));
-  const listener = { update: ignore, active: ignore, broken: ignore, permission: async () => undefined };
   try {
     // Whatever was known may be from before a login.
     if (agent.card().health === 'logged-out') agent.succeeded(0);
-    await (await agent.open({ root: cwd, cwd, listener, signal })).close();
+    await (await agent.open({ root: cwd, cwd, listener: DEAF, signal })).close();
     return agent.card();
   } catch (error) {
     agent.failed(error, Date.now());
