@@ -2,8 +2,10 @@
 import { availableParallelism, cpus } from 'node:os';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { builtin } from './builtin.ts';
+import { commands } from './commands.ts';
 import { debate } from './debate.ts';
 import { deployment } from './deploy.ts';
+import { history } from './history.ts';
 import { interfaces } from './interfaces.ts';
 import { pool } from './pool.ts';
 import { relay } from './relay.ts';
@@ -17,6 +19,8 @@ type Suite = (options: { scale: number }) => Promise<Row[]>;
 
 const suites: Record<string, Suite> = {
   relay,
+  commands,
+  history,
   pool,
   workspace,
   debate,

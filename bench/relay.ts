@@ -1,9 +1,10 @@
 // What it costs to reach an agent through two nodes, beside two hops of the SDK relay and no relay at all.
-import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { setTimeout as delay } from 'node:timers/promises';
 import { program, startMesh, stopAll } from '../tests/support/nodes.ts';
 import { type LoadFigures, type LoadOptions, measureLoad } from './acp-load.ts';
 import { eachLine } from './lines.ts';
+import { residentMb } from './memory.ts';
 import { median } from './statistics.ts';
 import type { Row, Target } from './table.ts';
 
@@ -54,8 +55,8 @@ export async function relay({ scale }: { scale: number }): Promise<Row[]> {
     await delay(SETTLE_MS);
     const memory: Row = {
       work: 'Memory of an idle node, MB',
-      ours: Math.max(...nodes.map(residentMb)),
-      baseline: { name: 'SDK relay hop', figure: Math.max(...hops.map(residentMb)) },
+      ours: Math.max(...nodes.map(({ pid }) => residentMb(pid))),
+      baseline: { name: 'SDK relay hop', figure: Math.max(...hops.map(({ pid }) => residentMb(pid))) },
       target: { of: 'figure', bound: 'at most', must: 90, aim: 75 },
     };
 
@@ -100,8 +101,4 @@ function startHop(next: string[], cwd: string, hops: ChildProcess[]): Promise<st
     eachLine(hop.stdout, resolve);
     hop.on('error', reject).on('exit', () => reject(new Error('the SDK relay exited before it listened')));
   });
-}
-
-function residentMb({ pid }: { pid?: number }): number {
-  return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)], { encoding: 'utf8' })) / 1024;
 }

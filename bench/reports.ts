@@ -2,7 +2,7 @@
 import assert from 'node:assert';
 import { fillHistory } from '../tests/support/history.ts';
 import { startNode, stopAll } from '../tests/support/nodes.ts';
-import { median } from './statistics.ts';
+import { median, timed } from './statistics.ts';
 import type { Row } from './table.ts';
 
 const ROUNDS = 5;
@@ -35,10 +35,4 @@ export async function reports({ scale }: { scale: number }): Promise<Row[]> {
   } finally {
     await stopAll();
   }
-}
-
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
 }

@@ -2,12 +2,13 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { MIB } from '../src/base/limits.ts';
 import { listProcesses } from '../src/base/process-table.ts';
 import { git, repository } from '../tests/support/git.ts';
 import { program, scratch, startMesh, stopAll, type TestNode } from '../tests/support/nodes.ts';
+import { residentMb } from './memory.ts';
 import { median } from './statistics.ts';
 import type { Row } from './table.ts';
 
@@ -81,17 +82,8 @@ async function smallChange(scale: number): Promise<Row[]> {
 }
 
 /** The resident memory of a node and of the git processes that it has started. */
-function residentMb(pid: number): number {
-  const family = listProcesses().filter((row) => row.pid === pid || row.parent === pid);
-  const kilobytes = family.map((row) => {
-    try {
-      return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${row.pid}/status`, 'utf8'))?.[1] ?? 0);
-    } catch {
-      return 0;
-    }
-  });
-  return kilobytes.reduce((sum, one) => sum + one, 0) / 1024;
-}
+const familyMb = (pid: number) =>
+  residentMb(...listProcesses().flatMap((row) => (row.pid === pid || row.parent === pid ? row.pid : [])));
 
 async function largeTransfer(scale: number): Promise<Row[]> {
   const repo = repository({ small: '' });
@@ -100,10 +92,10 @@ async function largeTransfer(scale: number): Promise<Row[]> {
   const size = Math.round(1024 * scale);
   // Half in one file and half in many, none of it compressible.
   for (let i = 0; i < size; i++) appendFileSync(join(repo, i % 2 ? 'large' : `file${i}`), randomBytes(MIB));
-  const nodes = [laptop, worker].map(({ pid }) => ({ pid, idle: residentMb(pid) }));
+  const nodes = [laptop, worker].map(({ pid }) => ({ pid, idle: familyMb(pid) }));
   let extra = 0;
   const sampler = setInterval(() => {
-    extra = Math.max(extra, ...nodes.map(({ pid, idle }) => residentMb(pid) - idle));
+    extra = Math.max(extra, ...nodes.map(({ pid, idle }) => familyMb(pid) - idle));
   }, 100);
   const ms = await untilAnswer(laptop, repo).finally(() => clearInterval(sampler));
   return [

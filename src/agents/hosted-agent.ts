@@ -113,6 +113,7 @@ export class HostedAgent {
       skills: this.usesSkills ? skills : undefined,
       accepts: this.#source.accepts,
       offers: this.offers?.digest,
+      guarded: this.#identity.preset && true,
       stateless: this.config.program && true,
       slots,
       running: this.slots.running,

@@ -13,6 +13,8 @@ import { Store } from '../workspace/store.ts';
 import type { Journal } from './journal.ts';
 
 const UNCLAIMED_MS = 3_600_000;
+const SWEEP_MS = 1000;
+const SWEPT_AT_ONCE = 20;
 
 interface Settings {
   name: string;
@@ -29,6 +31,7 @@ export class Directories {
   readonly #settings: Settings;
   readonly #plain: string;
   readonly #included: string;
+  readonly #vacated: string[] = [];
 
   constructor(journal: Journal, settings: Settings) {
     this.#journal = journal;
@@ -94,13 +97,20 @@ export class Directories {
     rmSync(join(this.#included, id), { force: true });
   }
 
-  /** Called once the task's processes are gone. */
+  /** Called once the task's processes are gone. Removing a directory is slow, so no turn waits for it. */
   vacate(id: string): void {
-    try {
-      rmdirSync(this.plain(id));
-    } catch {
-      // It holds files, which stay until the task is pruned.
+    if (this.#vacated.push(id) === 1) setTimeout(() => this.#sweep(), SWEEP_MS).unref();
+  }
+
+  #sweep(): void {
+    for (const id of this.#vacated.splice(0, SWEPT_AT_ONCE)) {
+      try {
+        if (!this.#journal.isActive(id)) rmdirSync(this.plain(id));
+      } catch {
+        // It holds files, which stay until the task is pruned.
+      }
     }
+    if (this.#vacated.length > 0) setImmediate(() => this.#sweep());
   }
 
   async remove(id: string): Promise<void> {

@@ -13,6 +13,7 @@ const PAGE_CHARS = 256 * 1024;
 const BATCH_BYTES = MIB;
 const TAIL_CHARS = 16 * 1024;
 const NOTE_DELAY_MS = 50;
+const MOST_ABSENT = 1000;
 const RETRY_MS = 1000;
 
 interface Entry extends Row {
@@ -52,6 +53,8 @@ export class Journal extends EventEmitter<{ stored: [TaskRecord, TaskEvent[]]; f
   failure?: MeshError;
   readonly #active = new Map<string, Entry>();
   readonly #recent = new LRUCache<string, Entry>({ max: 256 });
+  /** A new task's id is looked up several times before it exists. */
+  readonly #absent = new Set<string>();
   readonly #dirty = new Set<Entry>();
   readonly #watchers = new Map<string, Set<() => void>>();
   #commit?: PromiseWithResolvers<void>;
@@ -65,6 +68,7 @@ export class Journal extends EventEmitter<{ stored: [TaskRecord, TaskEvent[]]; f
   create(record: TaskRecord): void {
     const entry = this.#enter({ key: this.store.nextKey(), record });
     entry.turns = new Map();
+    this.#absent.delete(record.task.id);
     this.#touch(entry);
   }
 
@@ -75,6 +79,12 @@ export class Journal extends EventEmitter<{ stored: [TaskRecord, TaskEvent[]]; f
 
   get(id: string): TaskRecord {
     return this.#get(id).record;
+  }
+
+  /** Whether the task is open. Unlike `find`, it reads nothing from the store. */
+  isActive(id: string): boolean {
+    const entry = this.#active.get(id);
+    return entry !== undefined && isOpen(entry.record);
   }
 
   append(id: string, event: TaskEvent): void {
@@ -229,8 +239,12 @@ export class Journal extends EventEmitter<{ stored: [TaskRecord, TaskEvent[]]; f
 
   #find(id: string): Entry | undefined {
     const entry = this.#active.get(id) ?? this.#recent.get(id);
-    const row = entry ? undefined : this.store.load(id);
-    return row ? this.#enter(row) : entry;
+    if (entry || this.#absent.has(id)) return entry;
+    const row = this.store.load(id);
+    if (row) return this.#enter(row);
+    if (this.#absent.size >= MOST_ABSENT) this.#absent.clear();
+    this.#absent.add(id);
+    return undefined;
   }
 
   #get(id: string): Entry {

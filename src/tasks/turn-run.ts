@@ -1,4 +1,3 @@
-import { mkdirSync } from 'node:fs';
 import type { SessionUpdate } from '../acp/content.ts';
 import { localized } from '../acp/links.ts';
 import type { Question } from '../acp/question.ts';
@@ -268,8 +267,6 @@ export class TurnRun implements SessionListener {
     const recorded = await withChanges(this.#site, ending);
     const { check } = this.turn;
     if (check === undefined || !this.#place || recorded.state !== 'completed') return recorded;
-    // An empty directory is removed with its session.
-    mkdirSync(this.#place.cwd, { recursive: true });
     return { ...recorded, check: await runCheck(this.#shell, check, this.#place.cwd), ...this.#stopped?.ending };
   }
 

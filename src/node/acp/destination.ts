@@ -2,9 +2,10 @@ import type { SessionConfigOption, SessionModeState } from '@agentclientprotocol
 import { LRUCache } from 'lru-cache';
 import { type Menu, Offers } from '../../agents/offers.ts';
 import { MeshError } from '../../base/errors.ts';
+import type { NodeView } from '../../mesh/nodes.ts';
 import { targetOf } from '../../pool/eligibility.ts';
 import { POLICY_NAMES } from '../../pool/route.ts';
-import { findTarget } from '../../tasks/targets.ts';
+import { findTarget, type Target } from '../../tasks/targets.ts';
 import type { Routing } from '../delegation.ts';
 import type { Services } from '../services.ts';
 
@@ -26,8 +27,8 @@ export function routingOf(destination: string): Routing {
   return kind === 'pool' ? { pool: name } : { policy: POLICY_NAMES.find((known) => known === name) };
 }
 
-function destinations({ mesh, config }: Services): Menu['choices'] {
-  const agents = mesh.nodes().flatMap((node) =>
+function destinations({ config }: Services, nodes: NodeView[]): Menu['choices'] {
+  const agents = nodes.flatMap((node) =>
     (node.enabled ? node.agents : []).map((agent) => {
       const value = targetOf({ node, agent });
       return { value, name: node.online ? value : `${value} (offline)` };
@@ -44,14 +45,11 @@ function destinations({ mesh, config }: Services): Menu['choices'] {
 const known = new LRUCache<string, Offers>({ max: 200 });
 
 /** The modes and models of an agent. Its card has only their digest, since cards are sent at every change of load. */
-export async function offersOf({ mesh, agents }: Services, peerId?: string, name?: string): Promise<Offers> {
-  const card = mesh
-    .nodes()
-    .find(({ id }) => id === peerId)
-    ?.agents.find((agent) => agent.name === name);
-  if (card?.offers === undefined) return {};
-  if (mesh.isSelf(peerId)) return agents.get(name).offers ?? {};
-  const key = `${peerId}/${card.offers}`;
+export async function offersOf({ mesh, agents }: Services, target: Required<Target> | undefined): Promise<Offers> {
+  if (target?.agent.offers === undefined) return {};
+  const [peerId, { name, offers }] = [target.node.id, target.agent];
+  if (target.node.self) return agents.get(name).offers ?? {};
+  const key = `${peerId}/${offers}`;
   if (!known.has(key)) {
     const asked = mesh.link(peerId)?.rpc.call('host/offers', { agent: name }, AbortSignal.timeout(OFFERS_MS));
     known.set(key, Offers.safeParse(await asked?.catch(() => undefined)).data);
@@ -68,8 +66,8 @@ export interface Chosen {
 const NAMES = { target: 'Send to', mode: 'Mode', model: 'Model' };
 
 /** What the editor can choose now, and what is chosen. */
-export function menusOf(node: Services, offers: Offers, chosen: Chosen) {
-  const menus = { target: { initial: chosen.target, choices: destinations(node) }, ...offers };
+export function menusOf(node: Services, nodes: NodeView[], offers: Offers, chosen: Chosen) {
+  const menus = { target: { initial: chosen.target, choices: destinations(node, nodes) }, ...offers };
   const configOptions = (['target', 'mode', 'model'] as const).flatMap((id) => {
     const menu = menus[id];
     if (!menu) return [];

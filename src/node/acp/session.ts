@@ -10,8 +10,8 @@ import { pathInside } from '../../base/paths.ts';
 import { targetOf } from '../../pool/eligibility.ts';
 import { until } from '../../tasks/reading.ts';
 import { isOpen } from '../../tasks/state.ts';
-import { findTarget, placementOf } from '../../tasks/targets.ts';
-import type { Ending, Placement } from '../../tasks/task.ts';
+import type { Target } from '../../tasks/targets.ts';
+import type { Ending } from '../../tasks/task.ts';
 import { WorkspaceOptions } from '../carrying.ts';
 import { delegate, followUp, Routing } from '../delegation.ts';
 import type { Context } from '../operation.ts';
@@ -79,9 +79,9 @@ export class AcpSession {
   }
 
   async menus(): Promise<Menus> {
-    const { peerId, agent } = this.#placement();
-    this.#offers = await offersOf(this.#node, peerId, agent);
-    return menusOf(this.#node, this.#offers, this.#chosen);
+    const nodes = this.#node.mesh.nodes();
+    this.#offers = await offersOf(this.#node, this.#agentOf(this.#conversation?.id, nodes));
+    return menusOf(this.#node, nodes, this.#offers, this.#chosen);
   }
 
   async choose(option: string, value: string): Promise<Menus> {
@@ -225,20 +225,20 @@ export class AcpSession {
     this.#reviews = undefined;
   }
 
-  /** The agent that the next plain prompt goes to, if that is known. */
-  #placement(): Partial<Placement> {
-    const { tasks, mesh } = this.#node;
-    const task = this.#conversation && tasks.journal.find(this.#conversation.id)?.task;
-    if (task) return task;
-    const { target } = this.#chosen;
-    const nodes = mesh.nodes();
-    const isListed = nodes.some((node) => node.agents.some((agent) => targetOf({ node, agent }) === target));
-    return isListed ? placementOf(findTarget(mesh, target, nodes)) : {};
+  /** The agent that runs a task, or that is chosen if there is no such task yet. */
+  #agentOf(id: string | undefined, nodes = this.#node.mesh.nodes()): Required<Target> | undefined {
+    const task = id === undefined ? undefined : this.#node.tasks.journal.find(id)?.task;
+    for (const node of nodes) {
+      const agent = node.agents.find((agent) =>
+        task ? node.id === task.peerId && agent.name === task.agent : targetOf({ node, agent }) === this.#chosen.target,
+      );
+      if (agent) return { node, agent };
+    }
+    return undefined;
   }
 
   async #refreshMenus(): Promise<void> {
-    const { peerId, agent } = this.#placement();
-    const offers = await offersOf(this.#node, peerId, agent);
+    const offers = await offersOf(this.#node, this.#agentOf(this.#conversation?.id));
     if (offers.mode === this.#offers.mode && offers.model === this.#offers.model) return;
     this.editor.send({ sessionUpdate: 'config_option_update', configOptions: (await this.menus()).configOptions });
   }
@@ -253,9 +253,8 @@ export class AcpSession {
         this.#chosen.mode = String(update.currentModeId);
         return update;
       case 'available_commands_update': {
-        const { peerId, agent, permissions } = this.#node.tasks.journal.get(id).task;
-        const cards = this.#node.mesh.nodes().find((node) => node.id === peerId)?.agents;
-        const isPreset = cards?.find(({ name }) => name === agent)?.vendor !== undefined;
+        const { permissions } = this.#node.tasks.journal.get(id).task;
+        const isPreset = this.#agentOf(id)?.agent.guarded === true;
         return commandsUpdate(update.availableCommands, isPreset && permissions !== 'approve-all');
       }
       default:
