@@ -9,6 +9,9 @@ import type { Offers } from './offers.ts';
 export interface PermissionRequest {
   toolCall: ToolCall;
   options: PermissionOption[];
+  /** Set for a request of a delegated task, which keeps its id. */
+  id?: string;
+  from?: string;
 }
 
 export interface SessionListener {

@@ -36,7 +36,8 @@ async function openStream(url: string, headers: Record<string, string>): Promise
         heard = false;
       }, PING_MS);
       this.once('upgrade', ({ socket }) => this.once('open', () => socket.on('data', () => (heard = true))));
-      this.once('close', () => clearInterval(timer));
+      // Closing during the handshake is reported as an error, after the SDK has stopped listening.
+      this.on('error', ignore).once('close', () => clearInterval(timer));
     }
   }
   return createWebSocketStream(url, { WebSocket: Watched });

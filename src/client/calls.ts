@@ -3,7 +3,7 @@ import type * as z from 'zod';
 import type { Channel } from '../acp/channel.ts';
 import { RpcPeer } from '../acp/rpc-peer.ts';
 import { abortable, ignore, poll } from '../base/async.ts';
-import { codeOf } from '../base/errors.ts';
+import { codeOf, MeshError } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import { LINK_LIMITS, MIB } from '../base/limits.ts';
 import type { UserOperations } from '../node/operations.ts';
@@ -12,8 +12,9 @@ import type { TaskEvent } from '../tasks/task.ts';
 const RESTART_MS = 60_000;
 /** A task's whole answer comes in one message. */
 const ANSWER_LIMITS = { ...LINK_LIMITS, bytes: 500 * MIB };
+const STARTERS = ['delegate', 'send', 'fanout', 'debate'];
 /** Calls that are made again when the node restarts under them. */
-const REPEATABLE = new Set<string>(['delegate', 'send', 'fanout', 'debate', 'events', 'show', 'wait']);
+const REPEATABLE = new Set([...STARTERS, 'events', 'show', 'wait']);
 
 export type OperationName = keyof UserOperations;
 export type Input<Name extends OperationName> = z.input<UserOperations[Name]['input']>;
@@ -47,9 +48,10 @@ export async function clientOver(dial: () => Promise<Channel>, traceparent?: str
   }
 
   async function call(name: string, given: object = {}, { signal }: CallOptions = {}): Promise<unknown> {
+    if (typeof given !== 'object') throw new MeshError('usage', `${name} takes an object, such as { id }.`);
     // Ids are chosen here, so that a repeat is recognised as one.
     const chosen = name === 'send' ? 'turn' : 'id';
-    const input = REPEATABLE.has(name)
+    const input = STARTERS.includes(name)
       ? { ...given, [chosen]: (given as Record<string, unknown>)[chosen] ?? newId() }
       : given;
     for (let patienceMs = 0; ; patienceMs = RESTART_MS) {

@@ -38,7 +38,8 @@ export async function carryTree(
   { cwd, workspace, include = [], dir }: z.infer<typeof WorkspaceOptions>,
   context: Context,
 ): Promise<{ source?: Source; notices?: string[] }> {
-  const carries = cwd !== undefined && workspace !== false && dir === undefined && existsSync(cwd);
+  const carries = cwd !== undefined && workspace !== false && dir === undefined;
+  if (carries && !existsSync(cwd)) throw new MeshError('usage', `There is no directory ${cwd} on this machine.`);
   const repository = carries ? await openRepository(realDirectory(cwd)) : undefined;
   if (carries && repository) {
     const { tree, notices } = await take(

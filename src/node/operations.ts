@@ -1,6 +1,8 @@
 import { methodNotFound } from '../acp/wire-errors.ts';
 import { MeshError } from '../base/errors.ts';
+import { refuseUnknown } from '../base/suggest.ts';
 import { validate } from '../base/validate.ts';
+import { Started } from './delegation.ts';
 import type { Access, Context, Operation } from './operation.ts';
 import { debateOperations } from './operations/debate.ts';
 import { deployOperations } from './operations/deploy.ts';
@@ -37,6 +39,12 @@ export const operations = new Map<string, Operation>(
   Object.entries({ ...userOperations, ...hostOperations, ...hostDoctorOperations, ...hostReportOperations }),
 );
 
+const STARTERS = ['delegate', 'send', 'fanout', 'debate'] as const;
+/** One set of options may be spread into any of them, and so may what one returned. */
+const WORK_KEYS = [Started, ...STARTERS.map((name) => userOperations[name].input)]
+  .flatMap(({ shape }) => Object.keys(shape))
+  .concat('_meta');
+
 const TRUST: Access[] = ['peer', 'member', 'owner'];
 
 export function invoke(name: string, params: unknown, context: Context): unknown {
@@ -46,5 +54,7 @@ export function invoke(name: string, params: unknown, context: Context): unknown
     const who = found.access === 'owner' ? 'its own user' : 'members, not workers,';
     throw new MeshError('forbidden', `${context.node.config.name} lets only ${who} call ${name}.`);
   }
+  if (STARTERS.some((starter) => starter === name) && typeof params === 'object')
+    refuseUnknown(Object.keys(params ?? {}), WORK_KEYS, `input to ${name}`);
   return found.run(validate(found.input, params ?? {}, `input to ${name}`), context);
 }

@@ -42,7 +42,7 @@ export class Approvals {
 
   /** Resolves with the option to give the agent, or with nothing to cancel its request. */
   async decide(request: PermissionRequest, signal: AbortSignal): Promise<string | undefined> {
-    const id = newId();
+    const { id = newId() } = request;
     const conclude = (decision: Decision, option?: string) => {
       const title = request.toolCall.title ?? request.toolCall.kind ?? 'a tool call';
       this.#record({ type: 'decision', request: id, title, ...decision, at: Date.now() });
@@ -52,7 +52,7 @@ export class Approvals {
       return option ?? optionFor(request.options, decision.allowed);
     };
     const verdict = judge(request, { ...this.#terms, canAsk: this.#canAsk });
-    return verdict === 'ask' ? this.#wait({ id, ...request }, signal, conclude) : conclude(verdict);
+    return verdict === 'ask' ? this.#wait({ ...request, id }, signal, conclude) : conclude(verdict);
   }
 
   /** Resolves with a person's answer. Going without one denies the agent nothing. */

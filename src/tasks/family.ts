@@ -89,10 +89,10 @@ export class Family {
   async #relay(run: TurnRun, child: string, request: OpenRequest, signal: AbortSignal): Promise<void> {
     const { id, toolCall, question, from } = request;
     const options = request.options.filter(({ kind }) => kind.endsWith('_once'));
-    const call = { ...toolCall, toolCallId: id, kind: 'other', title: `${from}: ${toolCall.title ?? toolCall.kind}` };
+    const call = { ...toolCall, toolCallId: id, kind: 'other' };
     const reply = await (question
       ? run.question(question, signal)
-      : run.permission({ toolCall: call, options }, signal));
+      : run.permission({ id, from, toolCall: call, options }, signal));
     const allow = reply !== undefined && (question !== undefined || reply === optionFor(options, true));
     if (!signal.aborted)
       await this.#tasks.answer(child, { request: id, allow, text: question && reply }, run.agent.label);

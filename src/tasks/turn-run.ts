@@ -125,9 +125,9 @@ export class TurnRun implements SessionListener {
     }
   }
 
-  async permission({ toolCall, options }: PermissionRequest, signal: AbortSignal): Promise<string | undefined> {
+  async permission({ toolCall, ...rest }: PermissionRequest, signal: AbortSignal): Promise<string | undefined> {
     if (this.#stopped) return undefined;
-    const option = await this.approvals?.decide({ toolCall: this.#act(toolCall), options }, signal);
+    const option = await this.approvals?.decide({ toolCall: this.#act(toolCall), ...rest }, signal);
     if (this.approvals?.denied !== undefined) this.#spoke = false;
     this.active();
     return option;
@@ -267,6 +267,8 @@ export class TurnRun implements SessionListener {
     const recorded = await withChanges(this.#site, ending);
     const { check } = this.turn;
     if (check === undefined || !this.#place || recorded.state !== 'completed') return recorded;
+    if (this.agent.config.url)
+      return { ...recorded, check: { command: check, passed: false, ms: 0, output: 'The agent was sent no files.' } };
     return { ...recorded, check: await runCheck(this.#shell, check, this.#place.cwd), ...this.#stopped?.ending };
   }
 

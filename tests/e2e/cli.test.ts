@@ -66,7 +66,7 @@ test('--ndjson streams numbered events and ends with the task', async () => {
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
-  expect(events.map(({ type }) => type)).toEqual(['prompt', 'accepted', 'begin', 'update', 'end', 'result']);
+  expect(events.map(({ type }) => type)).toEqual(['prompt', 'notice', 'accepted', 'begin', 'update', 'end', 'result']);
   expect(events.at(-1).task).toMatchObject({ state: 'completed', text: 'hi' });
 });
 

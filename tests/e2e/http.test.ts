@@ -64,6 +64,7 @@ test('with TLS, the names in the certificate are served, and a bad query is refu
   expect(await get('/healthz', { host: 'gpu.example', origin: 'https://gpu.example' })).toBe(200);
   expect(await get('/healthz', { host: 'other.example' })).toBe(403);
   expect(await get('/mcp?permissions=all')).toBe(400);
+  expect(await get('/mcp?permission=deny-all')).toBe(400);
   expect(await get('/acp?timeout=soon')).toBe(400);
 
   const open = new TestNode('open', { http: { host: '0.0.0.0', port: 0 } });

@@ -43,3 +43,12 @@ test('the JSON Schema takes the example configs, and not a misspelt key', () => 
   );
   expect(check({ agnets: {} })).toBe(false);
 });
+
+test('a misspelt option, a missing directory and a bare id are refused, and start nothing', async () => {
+  const { solo } = await startMesh({ solo: { agents: { a: testAgent() } } });
+  const api = await solo.api();
+  await expect(api.delegate({ prompt: 'x', permission: 'deny-all' })).rejects.toThrow('Did you mean "permissions"?');
+  await expect(api.delegate({ prompt: 'x', cwd: join(solo.cwd, 'gone') })).rejects.toThrow('There is no directory');
+  await expect(api.wait('1a2b')).rejects.toThrow('takes an object');
+  expect((await api.tasks()).tasks).toEqual([]);
+});

@@ -212,7 +212,8 @@ describe('hosted agents', () => {
     );
     const prompt = steps({ write: ['mine', 'by a\n'] }, to('two', inner), { tool: ['task_apply', { id: '$ID' }] });
     const { id } = await api.delegate({ to: 'one', prompt, cwd });
-    await expect.poll(shown(laptop, id)).toMatchObject({ requests: [{ toolCall: { title: 'two/b: make' } }] });
+    await expect.poll(shown(laptop, id)).toMatchObject({ requests: [{ from: 'two/b', toolCall: { title: 'make' } }] });
+    expect((await api.requests()).requests).toHaveLength(1);
     await api.answer({ id, allow: true });
     const done = await api.wait({ id });
     expect(done.text).toContain('by a\n[id-allow_once][id-allow_once]');

@@ -57,3 +57,16 @@ test.each([
   });
   expect(readFileSync(join(node.env.HOME, path), 'utf8')).toBe(text);
 });
+
+test("running it again keeps the policy and the user's variables, unless it names another policy", async () => {
+  const node = new TestNode('solo');
+  const file = join(node.env.HOME, '.claude.json');
+  const old = { command: '/old/node', args: ['/old/cli.js', 'mcp', '--deny-all', '--cwd', '/p'], env: { MINE: '1' } };
+  write('/', { [file]: JSON.stringify({ mcpServers: { acpmesh: old } }) });
+  const after = async (...flags) => {
+    await node.json('setup', 'claude', '--write', ...flags);
+    return JSON.parse(readFileSync(file, 'utf8')).mcpServers.acpmesh;
+  };
+  expect(await after()).toMatchObject({ args: [CLI, 'mcp', '--deny-all', '--cwd', '/p'], env: { MINE: '1' } });
+  expect((await after('--approve-reads')).args).toEqual([CLI, 'mcp', '--cwd', '/p', '--approve-reads']);
+});

@@ -84,3 +84,13 @@ test.each(['ws', 'http'])(
     expect([(await node.json('send', id, 'again')).text, seen.at(-1)]).toEqual(['again', 's2']);
   },
 );
+
+test('a server that never finishes its handshake only makes the agent unhealthy', async () => {
+  const server = createServer().on('upgrade', (_, socket) => onStop(() => socket.on('error', () => {}).destroy()));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onStop(() => server.close());
+  const far = { url: `ws://127.0.0.1:${server.address().port}/acp`, timeouts: { start: 0.5 } };
+  const node = await startNode('hub', { agents: { far } });
+  expect((await node.json('delegate', '--to', 'hub', 'x')).error.code).toBe('agent_start_timeout');
+  expect(await node.json('status')).toMatchObject({ pid: node.pid, agents: [{ health: 'failing' }] });
+});

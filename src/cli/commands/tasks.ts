@@ -46,7 +46,9 @@ async function printTask(task: Output<'show'>): Promise<void> {
   if (task.changes?.files) print(`\n${diffstat(out, task.changes)}`);
   if (task.error) print(`\n${out.red(plain(task.error.message))}`);
   for (const request of task.requests)
-    print(`\n${out.yellow(`Waiting for ${request.question ? 'an answer' : 'approval'}:`)} ${describeRequest(request)}`);
+    print(
+      `\n${out.yellow(`Waiting for ${request.question ? 'an answer' : 'approval'}:`)} ${request.from ? `${oneLine(request.from)}: ` : ''}${describeRequest(request)}`,
+    );
   if (task.requests[0]) note(`\n${answerHint(task.id, task.requests[0])}`);
 }
 

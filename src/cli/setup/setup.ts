@@ -5,8 +5,20 @@ import { writeAtomically } from '../../base/files.ts';
 import { homeAt } from '../../base/home.ts';
 import { bundled } from '../../base/install.ts';
 import { type Format, note, print, report } from '../output.ts';
-import { withEntry } from './entry.ts';
+import { type Revise, withEntry } from './entry.ts';
 import { HOSTS } from './hosts.ts';
+
+const KINDS = [/^--(deny|approve)-/, /^--timeout/];
+
+/** The flags of an earlier entry that the new ones do not replace, so that running this again never widens a policy. */
+function keptFlags(argv: unknown[], serves: string, flags: string[]): string[] {
+  const earlier = argv.includes(serves)
+    ? argv.slice(argv.indexOf(serves) + 1).filter((word) => typeof word === 'string')
+    : [];
+  const replaced = KINDS.filter((kind) => flags.some((flag) => kind.test(flag)));
+  const owner = (word: string, i: number) => (earlier[i - 1] === '--timeout' ? '--timeout' : word);
+  return earlier.filter((word, i) => !replaced.some((kind) => kind.test(owner(word, i))));
+}
 
 /** Prints the entry that gives a tool the mesh, or adds it to the tool's settings. `flags` go to the server. */
 export async function setUp(name: keyof typeof HOSTS, flags: string[], options: Format & { write?: boolean }) {
@@ -14,17 +26,28 @@ export async function setUp(name: keyof typeof HOSTS, flags: string[], options: 
   const file = host.file();
   // Full paths, since a tool started from a desktop has another PATH.
   const env = process.env.ACPMESH_HOME ? { ACPMESH_HOME: homeAt().dir } : undefined;
-  const entry = host.entry({ command: process.execPath, args: [bundled('cli'), serves, ...flags], env });
+  const revise: Revise = (old) => {
+    const variables = { ...Object(old.env ?? old.environment), ...env };
+    const args = [bundled('cli'), serves, ...keptFlags([old.command, old.args].flat(), serves, flags), ...flags];
+    return host.entry({
+      command: process.execPath,
+      args,
+      env: Object.keys(variables).length > 0 ? variables : undefined,
+    });
+  };
+  const entry = revise({});
   if (!options.write) {
     return report(options, { file, section, entry }, () => {
-      print(withEntry(file, '', section, entry).trimEnd());
+      print(withEntry(file, '', section, revise).trimEnd());
       note(`Add this to ${file}, or run the command again with --write.`);
     });
   }
 
-  const changed = write(file, (text) => withEntry(file, text, section, entry));
-  return report(options, { file, section, entry, changed }, () =>
-    note(changed ? `Added acpmesh to ${file}. Restart ${name} to use it.` : `${file} already has this entry.`),
+  const changed = write(file, (text) => withEntry(file, text, section, revise));
+  return report(options, { file, changed }, () =>
+    note(
+      changed ? `Wrote the acpmesh entry in ${file}. Restart ${name} to use it.` : `${file} already has this entry.`,
+    ),
   );
 }
 

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { PromptResponse, StopReason } from '@agentclientprotocol/sdk';
 import type * as z from 'zod';
@@ -172,6 +173,8 @@ export class AcpSession {
         synced = sync && courier.sourceOf(id) !== undefined;
         return followUp(id, { ...input, sync: synced }, context);
       }
+      // Over HTTP, the editor may be on another machine.
+      if (!existsSync(this.#cwd)) input.workspace = false;
       if (group) await invoke(group, { ...input, mode: undefined, model: undefined }, context);
       else await delegate({ ...input, ...routing }, context);
       const first = id === this.id ? undefined : journal.find(this.id);

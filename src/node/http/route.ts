@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type * as z from 'zod';
+import { refuseUnknown } from '../../base/suggest.ts';
 import { validate } from '../../base/validate.ts';
 import type { Services } from '../services.ts';
 
@@ -15,10 +16,11 @@ export interface Route {
 const TYPED = ['timeout', 'retries', 'workspace'];
 
 /** Options from a URL's query, where they are spelt as in the operations. */
-export function queryOptions<S extends z.ZodType>(schema: S, { searchParams }: URL): z.output<S> {
+export function queryOptions<S extends z.ZodObject>(schema: S, { searchParams }: URL): z.output<S> {
   const entries = [...searchParams].map(([name, text]) => {
     if (name === 'tags') return [name, searchParams.getAll(name)];
     return [name, TYPED.includes(name) && /^(true|false|\d+(\.\d+)?)$/.test(text) ? JSON.parse(text) : text];
   });
+  refuseUnknown([...searchParams.keys()], Object.keys(schema.shape), 'query');
   return validate(schema, Object.fromEntries(entries), 'query');
 }

@@ -34,7 +34,7 @@ const common = {
 type Common = { workspace?: boolean; background?: boolean };
 
 /** The model may withhold the tree, but cannot send one that the user withholds. */
-const under = <T extends Common>(terms: Terms, input: T) => ({
+const under = <T extends Common>(terms: Terms, { background: _, ...input }: T) => ({
   ...input,
   ...terms,
   workspace: input.workspace === false ? false : terms.workspace,
@@ -114,7 +114,14 @@ export const workTools = {
       const begin = async () => {
         const task = await reachable(input.id, call);
         const least = task.dir !== undefined && call.terms.permissions === undefined ? 'approve-reads' : permissions;
-        return call.invoke('send', { ...input, id: task.id, permissions: parent ? undefined : least, timeout, parent });
+        return call.invoke('send', {
+          id: task.id,
+          prompt: input.prompt,
+          sync: input.sync,
+          permissions: parent ? undefined : least,
+          timeout,
+          parent,
+        });
       };
       return call.wait({ begin, seconds: secondsFor(input) });
     },

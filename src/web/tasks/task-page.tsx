@@ -83,7 +83,7 @@ function Header({ task, tab }: { task: Shown; tab: string }) {
         <a
           class="button icon"
           href={parent ? taskHref(parent) : '#/tasks'}
-          aria-label={parent ? 'Back to its group' : 'All tasks'}
+          aria-label={parent ? 'Back to its parent' : 'All tasks'}
         >
           <ArrowLeft size={18} />
         </a>
@@ -102,6 +102,19 @@ function Header({ task, tab }: { task: Shown; tab: string }) {
           <span key={fact}>{fact}</span>
         ))}
       </p>
+      {kind === 'task' && task.children && (
+        <p class="facts">
+          <span>Delegated</span>
+          {task.children.map((child) => {
+            const known = task.tree?.find((one) => one.id === child);
+            return (
+              <a key={child} href={taskHref(child)}>
+                {known ? `${whereOf(known)} (${known.state})` : shortId(child)}
+              </a>
+            );
+          })}
+        </p>
+      )}
       <Problem text={action.error} />
       <nav class="tabs" aria-label="Views of the task">
         {Object.entries(tabs).map(([name, label]) => (
