@@ -13,20 +13,23 @@ export const meshTools = (home: string, task: string, cwd: string): McpServer =>
   env: [{ name: 'ACPMESH_HOME', value: home }],
 });
 
-/** Each agent spells the name of an MCP tool in its own way. */
-const TITLES = [
-  `mcp__${SERVER}__(\\w+)`,
-  `mcp\\.${SERVER}\\.(\\w+)`,
-  `${SERVER}(?:_|: )(\\w+)`,
-  `(\\w+) \\(${SERVER} MCP Server\\)`,
-];
-const TITLE = new RegExp(`^(?:${TITLES.join('|')})$`);
+const TITLE = new RegExp(`^${SERVER}(?:_|: )(\\w+)$`);
 const HARMLESS =
   /^(delegate_to_acp_(agent|pool|fanout)|debate_acp_agents|agent_(list|send|history)|task_(wait|cancel|diff))$/;
 
+/** Each agent marks an MCP call in its own way. None of these can be had by naming a command after a tool. */
+function nameOf({ title = '', kind = 'other', rawInput, _meta }: ToolCall): unknown {
+  const gemini = Object(_meta)['gemini-cli']?.mcp;
+  if (gemini) return gemini.server_name === SERVER && gemini.tool_name;
+  const name = TITLE.exec(title)?.[1];
+  // Codex calls it an execution.
+  const { server, tool, command } = Object(rawInput);
+  return (kind === 'other' || (server === SERVER && tool === name && command === undefined)) && name;
+}
+
 /** The least policy that approves a call of one of the mesh's tools. A child can do no more than its parent. */
-export function meshToolPolicy({ title = '', kind = 'other' }: ToolCall): PermissionPolicy | undefined {
-  const name = kind === 'other' ? TITLE.exec(title)?.slice(1).find(Boolean) : undefined;
+export function meshToolPolicy(toolCall: ToolCall): PermissionPolicy | undefined {
+  const name = nameOf(toolCall);
   if (name === 'task_apply') return 'approve-edits';
-  return HARMLESS.test(name ?? '') ? 'approve-reads' : undefined;
+  return HARMLESS.test(String(name)) ? 'approve-reads' : undefined;
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { presets } from '../../src/agents/presets.ts';
@@ -55,7 +55,10 @@ describeOnHosts(
           tree: [{ peer: 'gpu', state: 'completed' }],
         });
 
-        const env = { ...agents[name].env, GEMINI_CLI_TRUST_WORKSPACE: 'true', INITIAL_AGENT_MODE: 'read-only' };
+        const env = { ...agents[name].env, GEMINI_CLI_TRUST_WORKSPACE: 'true', INITIAL_AGENT_MODE: 'read-only', ACPX_CLAUDE_INCLUDE_USER_SETTINGS: '1', ACPX_GEMINI_ACP_STARTUP_TIMEOUT_MS: '120000' };
+        // Codex gives its servers only a moment, which a busy machine can miss.
+        const toml = join(env.HOME, '.codex/config.toml');
+        if (name === 'codex') writeFileSync(toml, `mcp_optional_startup_grace_ms = 20000\n${readFileSync(toml)}`);
         expect((await laptop.run(['setup', name, '--write'], { env })).code).toBe(0);
         const alone = await acpx(
           ['--agent', presets[name].command.join(' '), '--approve-all', '--format', 'quiet', 'exec', CALL],

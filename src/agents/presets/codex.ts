@@ -21,6 +21,9 @@ export const codex: Preset = {
   modes: ['read-only'],
   launch: () => ({ env: { INITIAL_AGENT_MODE: 'read-only', NO_BROWSER: '1' } }),
 
+  // Otherwise a prompt may reach the model before the session's MCP tools do.
+  sessionMeta: () => ({ mcpStartupAwaitTimeoutMs: 20_000 }),
+
   // The adapter trusts every directory that is not named as untrusted, and naming a parent is not enough.
   obeys: ['.codex'],
   distrust: {
