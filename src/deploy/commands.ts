@@ -3,7 +3,7 @@ import { MeshError, problemOf } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import { type Site, update } from './bring-up.ts';
 import type { Job } from './job.ts';
-import { containerName, namesFor, quoted, specAfter } from './plan.ts';
+import { containerName, namesFor, numbered, quoted, specAfter } from './plan.ts';
 import { Prompter } from './prompter.ts';
 import type { Access, Changes, Outcome, Shell } from './request.ts';
 import { type Result, revive, rollOut, tidy, unpair } from './rollout.ts';
@@ -15,7 +15,8 @@ const HOSTS_AT_ONCE = 16;
 export interface Placement {
   hosts: string[];
   name?: string;
-  replicas: number;
+  /** Default: those that are there. */
+  replicas?: number;
   sshConfig?: string;
   socket?: string;
 }
@@ -35,23 +36,32 @@ export class Command {
   }
 
   async deploy({ hosts, name, replicas, sshConfig, socket }: Placement, changes: Changes): Promise<Outcome[]> {
-    const { mesh } = this.#supervisor.parts;
+    const { mesh, store } = this.#supervisor.parts;
     if (mesh.membership.role !== 'member')
       throw new MeshError('forbidden', 'Only a member may deploy. Run this on one.');
-    if (changes.port && replicas > 1) throw new MeshError('usage', 'Replicas cannot share a --port. Leave it out.');
     specAfter(changes);
-    const placed = [...namesFor([...new Set(hosts)], name, replicas)];
+    const replicasOf = (stem: string) => (replicas ? numbered(stem, replicas) : [stem, ...store.replicasOf(stem)]);
+    const placed = [...namesFor([...new Set(hosts)], name, replicasOf)];
+    if (changes.port && placed.some(([, names]) => names.length > 1))
+      throw new MeshError(
+        'usage',
+        'Replicas cannot share a --port. Leave it out, or give it to one with: acpmesh deployments upgrade',
+      );
     for (const one of placed.flatMap(([, names]) => names)) this.#job.report(one, 'waiting');
     const queue = new PQueue({ concurrency: HOSTS_AT_ONCE });
     const onHost = ([target, names]: [string, string[]]) => {
-      const claim = (one: string) => this.#claim(one, { target, sshConfig, socket, hostKeys: [] });
+      const claim = (one: string) => ({
+        ...this.#claim(one, { target, sshConfig, socket, hostKeys: [] }),
+        ...(one !== names[0] && { replicaOf: names[0] }),
+      });
       return queue.add(() => this.#onHost(target, names, claim, (site) => rollOut(site, changes), changes.dryRun));
     };
-    return (await Promise.all(placed.map(onHost))).flat();
+    return this.#notingReplicas((await Promise.all(placed.map(onHost))).flat(), 'upgrade');
   }
 
-  upgrade(name: string, changes: Changes): Promise<Outcome[]> {
-    return this.#on(name, (site) => rollOut(site, changes), { dryRun: changes.dryRun });
+  async upgrade(name: string, changes: Changes): Promise<Outcome[]> {
+    const outcomes = await this.#on(name, (site) => rollOut(site, changes), { dryRun: changes.dryRun });
+    return this.#notingReplicas(outcomes, 'upgrade');
   }
 
   connect(name: string): Promise<Outcome[]> {
@@ -71,7 +81,7 @@ export class Command {
       return { result: 'removed', notes: keepsVolume ? [kept] : [] };
     };
     const outcomes = await this.#on(name, remove, { removed: true });
-    return outcomes.map((outcome) => {
+    const settled = outcomes.map((outcome): Outcome => {
       const deployment = store.find(name);
       if (!outcome.error || !deployment || ['conflict', 'interrupted'].includes(outcome.error.code)) return outcome;
       if (!force)
@@ -80,6 +90,21 @@ export class Command {
       store.delete(deployment);
       const left = `${outcome.error.message} Its container and volume, both ${volume}, may still be there.`;
       return { ...outcome, result: 'removed', error: undefined, notes: [left] };
+    });
+    return this.#notingReplicas(settled, 'remove');
+  }
+
+  /** Names the replicas that a command left out. */
+  #notingReplicas(outcomes: Outcome[], verb: 'upgrade' | 'remove'): Outcome[] {
+    const covered = new Set(outcomes.map(({ name }) => name.toLowerCase()));
+    return outcomes.map((outcome) => {
+      const left = outcome.error ? [] : this.#supervisor.parts.store.replicasOf(outcome.name);
+      const notes = left
+        .filter((name) => !covered.has(name.toLowerCase()))
+        .map(
+          (name) => `Its replica ${name} is left as it was. To ${verb} it: acpmesh deployments ${verb} ${quoted(name)}`,
+        );
+      return { ...outcome, notes: [...outcome.notes, ...notes] };
     });
   }
 

@@ -3,8 +3,10 @@ import { isIP } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import type { PresetName } from '../agents/preset.ts';
 import { presets } from '../agents/presets.ts';
+import { BuiltinSettings } from '../base/builtin-settings.ts';
 import { MeshError } from '../base/errors.ts';
 import { MIB } from '../base/limits.ts';
+import { variablesIn } from '../base/variables.ts';
 import { LINK_PORT, type Settings } from './layout.ts';
 import { type Changes, type NodeConfig, TARGET } from './request.ts';
 
@@ -53,11 +55,21 @@ export function packagesOf(spec: Spec): string[] {
   return [...new Set(wanted)].map((preset) => presets[preset].package).sort();
 }
 
+/** The keys of an agent in which a node fills in variables. In a `command`, one is left for its shell to read. */
+const EXPANDED = ['env', 'headers', 'url', ...BuiltinSettings.keyof().options];
+
+/** A variable that the config refers to goes only where the config puts it. The rest are for every agent. */
+function sharedVariables({ env, config }: Spec): string[] {
+  const settings = Object.values(config.agents ?? {}).flatMap((agent) => Object.entries(agent));
+  const placed = settings.flatMap(([key, value]) => (EXPANDED.includes(key) ? variablesIn(value) : []));
+  return env.filter((variable) => !placed.includes(variable));
+}
+
 export function settingsOf(name: string, spec: Spec, values: Record<string, string>): Settings {
   const lost = spec.env.find((variable) => values[variable] === undefined);
   if (lost)
     throw new MeshError('usage', `${name} no longer has its ${lost}. Pass --env ${lost} again, or --unset-env.`);
-  const passed = Object.fromEntries(spec.env.map((variable) => [variable, `\${${variable}}`]));
+  const passed = Object.fromEntries(sharedVariables(spec).map((variable) => [variable, `\${${variable}}`]));
   const agents = Object.entries(agentsOf(spec)).map(([key, one]) => [key, { ...one, env: { ...passed, ...one.env } }]);
   const { workDir: _, http: __, ...config } = spec.config;
   return {
@@ -99,13 +111,21 @@ export function parseTarget(target: string): { user?: string; host: string; port
   return { user, host: v6 ?? host, port };
 }
 
-/** The names of the nodes on each host. The first replica has no number, so it stays when more are added. */
-export function namesFor(targets: string[], name: string | undefined, replicas: number): Map<string, string[]> {
+/** The first replica has no number, so it stays when more are added. */
+export const numbered = (stem: string, replicas: number): string[] =>
+  Array.from({ length: replicas }, (_, i) => (i === 0 ? stem : `${stem}-${i + 1}`));
+
+/** The names of the nodes on each host. */
+export function namesFor(
+  targets: string[],
+  name: string | undefined,
+  replicasOf: (stem: string) => string[],
+): Map<string, string[]> {
   const named = targets.map((target) => {
     const { host } = parseTarget(target);
     const label = isIP(host) ? host.replace(/[.:]+/g, '-') : (host.split('.')[0] ?? host);
     const stem = name === undefined ? label : targets.length > 1 ? `${name}-${label}` : name;
-    return [target, Array.from({ length: replicas }, (_, i) => (i === 0 ? stem : `${stem}-${i + 1}`))] as const;
+    return [target, replicasOf(stem)] as const;
   });
   const all = named.flatMap(([, names]) => names.map((one) => one.toLowerCase()));
   const twice = all.find((one, i) => all.indexOf(one) !== i);

@@ -19,6 +19,8 @@ export interface Deployment {
   /** Labels its containers. */
   id: string;
   name: string;
+  /** The name of the first replica, on each of the others. */
+  replicaOf?: string;
   access: Access;
   nodeId?: string;
   live?: Revision;
@@ -56,6 +58,11 @@ export class DeploymentStore {
     const found = this.find(name);
     if (!found?.live) throw this.#notFound(name);
     return { ...found, live: found.live };
+  }
+
+  /** The names of the running replicas that were numbered after `name`. */
+  replicasOf(name: string): string[] {
+    return this.all.flatMap((one) => (one.live && one.replicaOf?.toLowerCase() === name.toLowerCase() ? one.name : []));
   }
 
   save(deployment: Deployment): Deployment {

@@ -101,6 +101,55 @@ describeOnHosts('a deployment', () => {
     expect(await holdings(server)).toEqual(ONLY_H2);
   });
 
+  test('gives a variable that the config refers to only to that place, and says how to replace a key', async () => {
+    const values = { KEYA: '', OWN: 'own', NPM_TOKEN: 'npm', SEARCH: 'search', SHARED: 'shared' };
+    const laptop = await laptopOn(net, values);
+    const agents = {
+      a: { ...containedAgent(), env: { MINE: `\${OWN}`, LITERAL: `$\${SHARED}` } },
+      b: containedAgent(),
+      model: {
+        model: { provider: 'anthropic', name: 'm', apiKey: `\${KEYA}` },
+        secrets: { NPM_TOKEN: `\${NPM_TOKEN}` },
+        search: { url: 'http://127.0.0.1/?q={query}', headers: { key: `\${SEARCH}` } },
+      },
+    };
+    const flags = Object.keys(values).flatMap((name) => ['--env', name]);
+    expect((await laptop.run(deployArgs(net, 'h2', '--config', configFile({ agents }), ...flags))).code).toBe(0);
+    const seenBy = async (agent) =>
+      Object.keys(JSON.parse(await ask(laptop, { tell: 'env' }, `h2/${agent}`)))
+        .filter((name) => name in values || name === 'MINE')
+        .sort();
+    expect([await seenBy('a'), await seenBy('b')]).toEqual([['MINE', 'SHARED'], ['SHARED']]);
+    const { error } = await runTask(laptop, { to: 'h2/model', prompt: 'hello' });
+    expect(error.message).toMatch(/On the node that deployed it, .* acpmesh deployments upgrade h2 --env KEYA$/);
+  });
+
+  test('remembers its replicas, and names those that a command leaves', async () => {
+    const laptop = await laptopOn(net, { KEY: 'value' });
+    const deploy = async (...more) => (await laptop.json(...deployArgs(net, 'h2', '--name', 'r', ...more))).deployments;
+    await deploy('--replicas', '2');
+    expect(await deploy('--env', 'KEY')).toMatchObject([
+      { name: 'r', result: 'updated', notes: [] },
+      { name: 'r-2', result: 'updated' },
+    ]);
+    expect(await deploy('--replicas', '1')).toMatchObject([{ notes: [expect.stringContaining('replica r-2')] }]);
+    expect((await laptop.run(['deployments', 'upgrade', 'r'])).stderr).toContain('deployments upgrade r-2');
+    expect((await laptop.run(['deployments', 'remove', 'r'])).stderr).toContain('deployments remove r-2');
+    await laptop.run(['deployments', 'remove', 'r-2']);
+    expect(await deploy('--dry-run')).toMatchObject([{ name: 'r', notes: [] }]);
+  });
+
+  test('with --tunnel is listed with no address of its own, linked or not', async () => {
+    const { laptop } = await deployed('--tunnel');
+    await docker(server, 'stop', 'acpmesh-h2');
+    await expect.poll(() => laptop.states()).toEqual({ h2: 'offline' });
+    for (const command of ['deployments', 'peers']) expect((await laptop.run([command])).stdout).toContain('by tunnel');
+    await docker(server, 'start', 'acpmesh-h2');
+    await expect.poll(() => laptop.states()).toEqual({ h2: 'online' });
+    const [{ address, via }] = await laptop.json('peers');
+    expect([address, via]).toEqual([undefined, 'tunnel']);
+  });
+
   test('is upgraded once its turn has ended, and keeps its key, tasks and variables', async () => {
     const { laptop, id, image } = await deployed('--env', 'SECRET', '--env', 'LONG');
     const api = await laptop.api();

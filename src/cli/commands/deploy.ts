@@ -55,7 +55,7 @@ export function addDeployCommands(program: Command): void {
     'acpmesh deploy build1 build2 --replicas 2 --config worker.yaml',
   ])
     .option('--name <name>', "the node's name (default: the host's)")
-    .option('--replicas <count>', 'how many nodes on each host', wholeNumber, 1)
+    .option('--replicas <count>', 'how many nodes on each host (default: those that are there, or 1)', wholeNumber)
     .option('--ssh-config <file>', 'in place of ~/.ssh/config', (path) => resolve(path))
     .option('--socket <path>', "the engine's socket on the host, if it is in no usual place");
   withChangeFlags(deploy).action(async (hosts: string[], flags) => {
