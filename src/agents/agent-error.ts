@@ -28,11 +28,20 @@ export interface AgentLabel {
   redact(text: string): string;
 }
 
-/** A deployed container has no shell to log in from, and names the command that opens one. */
-export const loginRemedy = ({ node, preset, builtin }: AgentLabel): string =>
-  preset
-    ? (process.env.ACPMESH_LOGIN_ADVICE ?? `On ${node}, log in with: ${preset.login}`)
-    : (builtin?.login ?? `Log the agent in on ${node}, or give it its key under "env" in config.yaml.`);
+/** A deployed container has no shell, and its config is written afresh at each start. Undefined on any other node. */
+export function deployerRemedy(verb: 'login' | 'upgrade', options: string[] = [], first = ''): string | undefined {
+  const name = process.env.ACPMESH_DEPLOYMENT;
+  return name && `On the node that deployed it, ${first}run: acpmesh deployments ${[verb, name, ...options].join(' ')}`;
+}
+
+export function loginRemedy({ node, preset, builtin }: AgentLabel): string {
+  if (builtin) return builtin.login;
+  if (preset) return deployerRemedy('login') ?? `On ${node}, log in with: ${preset.login}`;
+  return (
+    deployerRemedy('upgrade', ['--env NAME'], 'export its key and ') ??
+    `Log the agent in on ${node}, or give it its key under "env" in config.yaml.`
+  );
+}
 
 export const withTail = (message: string, tail: string): string =>
   tail === '' ? message : `${message} Its last output:\n${tail}`;

@@ -26,7 +26,7 @@ function configure(config: object): void {
 /** Runs the node of a deployment. */
 export async function serveDeployed(revision: string, { config }: Settings): Promise<void> {
   configure(config);
-  process.env.ACPMESH_LOGIN_ADVICE = `On the node that deployed it, run: acpmesh deployments login ${quoted(String(config.name))}`;
+  process.env.ACPMESH_DEPLOYMENT = quoted(String(config.name));
   backUp(homeAt(), revision);
   await runNode(() => {}, true).catch((error: unknown) => {
     if (codeOf(error) !== 'version_mismatch' || !restore(homeAt(), revision)) throw error;
