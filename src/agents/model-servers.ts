@@ -17,7 +17,7 @@ const Entry = z.object({
   max_model_len: tokens,
   meta: z.object({ n_ctx: tokens }).nullish().catch(null),
 });
-const Listing = z.object({ object: z.literal('list'), data: z.array(Entry) });
+const Listing = z.object({ data: z.array(Entry) });
 
 function portsOf(list: string): string[] {
   const ports = list.split(/[\s,]+/).filter(Boolean);
