@@ -1,7 +1,10 @@
 // The broker's decisions, apart from its waiting and reporting.
 import { join } from 'node:path';
 import type { Permission } from '../base/builtin-settings.ts';
+import { MeshError } from '../base/errors.ts';
 import { isSecret, pathInside } from '../base/paths.ts';
+import { suggest } from '../base/suggest.ts';
+import type { Role } from '../skills/role.ts';
 import { Refusal, type Tool, type Workspace } from './tool.ts';
 
 export const MODES = ['execute', 'plan'] as const;
@@ -54,6 +57,16 @@ const OTHER_NAMES: Record<string, string[]> = {
 export function names(list: readonly string[], { name, group }: Pick<Tool, 'name' | 'group'>): boolean {
   const own = ['*', name, group, `mcp__${group}`, `mcp__${group}__*`, ...(OTHER_NAMES[name] ?? [])].map(simple);
   return list.some((entry) => own.includes(simple(entry)));
+}
+
+/** A role for another agent may name tools that this one lacks, so it is refused only if it names nothing else. */
+export function checkRoleTools({ name, tools = [] }: Role, known: Pick<Tool, 'name' | 'group'>[]): string[] {
+  const words = known.flatMap((tool) => [tool.group, tool.name]);
+  const problems = tools
+    .filter((entry) => !known.some((tool) => names([entry], tool)))
+    .map((entry) => `The role "${name}" names "${entry}", which is no tool or group here.${suggest(entry, words)}`);
+  if (problems.length === 0 || problems.length < tools.length) return problems;
+  throw new MeshError('usage', `${problems.join(' ')} That leaves it no tools. Correct "tools" in the role's file.`);
 }
 
 export interface Offer {

@@ -2,14 +2,16 @@ import type { PromptResponse, StopReason } from '@agentclientprotocol/sdk';
 import type { ContentBlock } from '../acp/content.ts';
 import { promptText, textChunk } from '../acp/updates.ts';
 import { MeshError, messageOf } from '../base/errors.ts';
+import { suggest } from '../base/suggest.ts';
 import { compact } from './compaction.ts';
 import { contentOf, userSays } from './history.ts';
 import { type Run, runLoop } from './loop.ts';
 import { Model } from './model/model.ts';
-import { isOffered } from './rules.ts';
+import { checkRoleTools, isOffered } from './rules.ts';
 import type { Session } from './session.ts';
 import { projectInstructions, SUBAGENT, systemPrompt } from './system-prompt.ts';
 import type { Tool, ToolContext } from './tool.ts';
+import { TOOL_NAMES } from './tools/index.ts';
 
 const DEFAULT_STEPS = 50;
 const SUBAGENT_STEPS = 100;
@@ -60,6 +62,11 @@ export class Turn {
         throw new MeshError('usage', messageOf(error));
       });
       content.unshift({ type: 'text', text: `${text.replaceAll('$ARGUMENTS', () => rest.trim())}\n\n` });
+    } else if (command && /^[\w-]{1,64}$/.test(command)) {
+      const known = skills.available.map(({ name }) => name);
+      caller.notice(
+        `This agent has no skill "${command}", so the prompt is taken as plain text.${suggest(command, known)}`,
+      );
     }
     const message = { role: 'user', content } as const;
     state.title ??= promptText(prompt).trim().split('\n', 1)[0]?.slice(0, 100).toWellFormed();
@@ -96,6 +103,7 @@ export class Turn {
     const { workspace, state, skills, outputChars: limit } = session;
     const { texts: instructions, problems } = projectInstructions(workspace, limit);
     session.warnOnce([...problems, ...skills.scan(), ...(await session.serversReady(this.#signal))]);
+    if (state.role) session.warnOnce(checkRoleTools(state.role, [...TOOL_NAMES, ...session.tools]));
     const canLoad = this.#offered().some(({ name }) => name === 'skill');
     const listed = canLoad ? skills.available.filter(({ manual }) => !manual) : [];
     this.#system = systemPrompt({ workspace, mode: state.mode, role: state.role, instructions, skills: listed, limit });

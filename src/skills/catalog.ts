@@ -68,6 +68,17 @@ export function skillNamed(skills: Skill[], typed: string): Skill {
 /** A skill and all that it is composed of, each once, even if they name each other. */
 export function composition(skills: Skill[], name: string): Skill[] {
   const all = new Set([skillNamed(skills, name)]);
-  for (const skill of all) for (const part of skill.skills) all.add(skillNamed(skills, part));
+  const names = skills.map((one) => one.name);
+  for (const skill of all) {
+    for (const typed of skill.skills) {
+      const part = skills.find((one) => one.name === normalName(typed));
+      if (!part) {
+        const through = skill.name === normalName(name) ? '' : `, through "${skill.name}",`;
+        const problem = `The skill "${name}" needs${through} the skill "${typed}", which is missing or disabled.`;
+        throw new MeshError('not_found', `${problem}${suggest(typed, names)}`);
+      }
+      all.add(part);
+    }
+  }
   return [...all];
 }

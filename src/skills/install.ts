@@ -1,9 +1,19 @@
-import { lstatSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, dirname, join, posix, resolve } from 'node:path';
 import { MeshError } from '../base/errors.ts';
 import { formatBytes } from '../base/limits.ts';
 import { findSkills, skillNamed } from './catalog.ts';
-import { badFile, isSkillFile, parseFrontMatter } from './front-matter.ts';
+import { badFile, isSkillFile, normalName, parseFrontMatter } from './front-matter.ts';
 import { setEnabled } from './marks.ts';
 import type { Places } from './places.ts';
 import { fetchRemote, REMOTE_FILE, rawAddress, saveRemote } from './remote.ts';
@@ -53,6 +63,18 @@ function localPackages(path: string, skipped: string[]): Package[] {
   });
 }
 
+/**
+ * A SKILL.md stands for its folder if that bears the skill's name. Any other, such as Downloads, may hold anything,
+ * so it is only reported.
+ */
+function localSkills(path: string, skipped: string[]): { packages: Package[]; leftOut?: string } {
+  const packages = localPackages(path, skipped);
+  const folder = dirname(path);
+  if (!isSkillFile(path) || statSync(path).isDirectory() || readdirSync(folder).length === 1) return { packages };
+  const isItsOwn = packages[0]?.name === normalName(basename(folder)) && lstatSync(path).isFile();
+  return isItsOwn ? { packages: localPackages(folder, skipped) } : { packages, leftOut: folder };
+}
+
 async function remotePackage(url: string): Promise<Package> {
   const remote = await fetchRemote(rawAddress(url));
   return { name: remote.document.name, write: (dir) => saveRemote(join(dir, REMOTE_FILE), remote) };
@@ -61,7 +83,9 @@ async function remotePackage(url: string): Promise<Package> {
 /** Copies the skills of a folder, a ZIP or a URL into the home. Nothing is written unless all of them are sound. */
 export async function addSkills(home: string, from: string, replace = false) {
   const skipped: string[] = [];
-  const packages = /^https?:\/\//i.test(from) ? [await remotePackage(from)] : localPackages(resolve(from), skipped);
+  const { packages, leftOut } = /^https?:\/\//i.test(from)
+    ? { packages: [await remotePackage(from)] }
+    : localSkills(resolve(from), skipped);
   const store = join(home, 'skills');
   const added = packages.map(({ name }) => name);
   for (const [index, name] of added.entries()) {
@@ -80,7 +104,7 @@ export async function addSkills(home: string, from: string, replace = false) {
   } finally {
     rmSync(drafts, { recursive: true, force: true });
   }
-  return { added, skipped };
+  return { added, skipped, leftOut };
 }
 
 /** Only what is in the node's home is ours to delete. */

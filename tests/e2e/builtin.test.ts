@@ -236,9 +236,7 @@ test('the pool passes over a model that is down, logged out or limited, and foll
 
 test('with no `agents`, a node offers the model servers on the given ports, and nothing else that listens', async () => {
   const listing = (...ids) =>
-    site((_, response) =>
-      response.end(JSON.stringify({ object: 'list', data: ids.map((id) => ({ id, max_model_len: 8192 })) })),
-    );
+    site((_, response) => response.end(JSON.stringify({ data: ids.map((id) => ({ id, max_model_len: 8192 })) })));
   const real = await listing('nomic-embed-text', 'big:120b-cloud', 'qwen3', 'llama');
   const others = [
     await listing(),
@@ -256,4 +254,31 @@ test('with no `agents`, a node offers the model servers on the given ports, and 
   ]);
   expect((await new TestNode('set', { agents: {} }, { env }).json('up')).agents).toEqual([]);
   expect(real.paths).toEqual(['/v1/models', '/v1/models']);
+});
+
+test('a refused key is named as the config reads it', async () => {
+  const { url } = await puppet(() => ({ status: 401, message: 'No' }));
+  const agents = { own: agentOn(url, { provider: 'anthropic', apiKey: `\${MYKEY}` }) };
+  const node = await startNode('solo', { agents }, { env: { MYKEY: 'made-up-key' } });
+  const { error } = await runTask(node, { to: 'solo', prompt: 'hello' });
+  expect(error.message).toContain('export a working MYKEY and restart');
+  expect(error.message).not.toContain('ANTHROPIC');
+});
+
+test("a role's unknown tools and a missing skill are reported to the caller", async () => {
+  const node = await startNode('solo', { agents: { own: agentOn((await scripted()).url) } });
+  const role = (tools) => `---\ndescription: Reads\ntools: [${tools}]\n---\nRead.`;
+  write(node.home, { 'roles/typo.md': role('raed'), 'roles/other.md': role('Glob, WebSearch, NotebookEdit') });
+  const delegate = (...args) => node.run(['delegate', '--to', 'solo', '--no-workspace', ...args]);
+  const refused = await delegate('--role', 'typo', 'TOOLS');
+  expect(refused.stderr).toMatch(/role "typo" names "raed".*Did you mean "read"\?/);
+  expect(refused.code).not.toBe(0);
+  const partly = await delegate('--role', 'other', 'TOOLS');
+  expect([partly.stdout.trim(), partly.stderr.match(/names "\w+"/g)]).toEqual(['glob', ['names "NotebookEdit"']]);
+
+  expect(await delegate('/debgu this\nSAY done')).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/no skill "debgu".*Did you mean "debug"\?/),
+  });
+  expect((await delegate('/etc/hosts is odd\nSAY done')).stderr).not.toContain('no skill');
 });

@@ -120,3 +120,25 @@ test('a remote skill is instructions only, kept for an hour, and never served ex
   served = skill('other');
   await expect(after(0)).rejects.toThrow('now named "other"');
 });
+
+test("a SKILL.md brings the skill's own folder, and says so when it leaves another behind", async () => {
+  const node = new TestNode('solo');
+  write(node.cwd, { 'cc/SKILL.md': skill('cc'), 'cc/more.md': '', 'inbox/SKILL.md': skill('dd'), 'inbox/tax.pdf': '' });
+  expect((await node.run(['skills', 'add', './cc/SKILL.md'])).stderr).not.toContain('Skipped');
+  expect((await node.run(['skills', 'add', './inbox/SKILL.md'])).stderr).toMatch(/the other files in .*inbox/);
+  const held = (name) => readdirSync(join(node.home, 'skills', name)).sort();
+  expect([held('cc'), held('dd')]).toEqual([['SKILL.md', 'more.md'], ['SKILL.md']]);
+});
+
+test('a composition with a missing or disabled part is listed as incomplete, and named', async () => {
+  const node = new TestNode('solo');
+  write(node.home, {
+    'skills/ship/SKILL.md': skill('ship', 'Steps', 'skills: [absent]\n'),
+    'skills/outer/SKILL.md': skill('outer', 'Steps', 'skills: [ship]\n'),
+  });
+  await node.run(['skills', 'disable', 'debug']);
+  const { stdout, stderr } = await node.run(['skills']);
+  expect(stdout.match(/^\S+(?= +\w+ +incomplete)/gm).sort()).toEqual(['fix-and-verify', 'outer', 'ship']);
+  expect(stderr).toContain('The skill "ship" needs the skill "absent"');
+  expect(stderr).toContain('The skill "outer" needs, through "ship", the skill "absent"');
+});

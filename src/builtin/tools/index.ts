@@ -7,9 +7,13 @@ import { memoryTools } from './memory.ts';
 import { searchTools } from './search.ts';
 import { webFetch, webSearch } from './web.ts';
 
+const ALWAYS = [...fileTools, ...searchTools, ...commandTools, webFetch, ...conversationTools, ...memoryTools];
+
+/** Every tool that some settings would give. */
+export const TOOL_NAMES: Pick<Tool, 'name' | 'group'>[] = [...ALWAYS, { name: 'web_search', group: 'web' }];
+
 /** The agent's own tools that its settings give it, hidden ones included. */
 export function ownTools({ tools = [...TOOL_GROUPS], hiddenTools = [], search }: BuiltinSettings): Tool[] {
-  const web = search ? [webFetch, webSearch(search)] : [webFetch];
-  const all = [...fileTools, ...searchTools, ...commandTools, ...web, ...conversationTools, ...memoryTools];
+  const all = search ? [...ALWAYS, webSearch(search)] : ALWAYS;
   return all.filter(({ group }) => [...tools, ...hiddenTools].includes(group));
 }

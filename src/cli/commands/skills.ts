@@ -26,6 +26,7 @@ async function list(flags: Format): Promise<void> {
     oneLine(description),
   ]);
   await report(flags, found, () => printTable(['NAME', 'FROM', 'STATE', 'USED', 'DESCRIPTION'], rows));
+  for (const { problem } of found) if (problem) note(err.yellow(plain(problem)));
   warn(problems);
 }
 
@@ -49,6 +50,8 @@ export function addSkillCommands(program: Command): void {
       const { addSkills, places } = await open();
       const result = await addSkills(places.home, source, flags.force);
       warn(result.skipped.map((path) => `${path}: it is a link, or not a plain file.`));
+      if (result.leftOut)
+        warn([`the other files in ${result.leftOut}. If they belong to the skill, add that folder with --force.`]);
       await report(flags, result, () => note(`Added ${result.added.join(', ')}.`));
     });
 
