@@ -1,14 +1,12 @@
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import PQueue from 'p-queue';
 import { loginRemedy } from '../../agents/agent-error.ts';
 import type { HostedAgent } from '../../agents/hosted-agent.ts';
-import { DEAF } from '../../agents/session.ts';
 import { within } from '../../base/async.ts';
 import { codeOf, messageOf } from '../../base/errors.ts';
 import { ago, duration } from '../../base/figures.ts';
 import type { Services } from '../services.ts';
 import { type Finding, failed, ok, unverified, warning } from './check.ts';
+import { withTrialRequest } from './trial.ts';
 
 /** An agent may say that it is logged out just after it has opened the session. */
 const NOTICE_MS = 1000;
@@ -33,21 +31,20 @@ async function tryAgent(agent: HostedAgent, workDir: string, signal: AbortSignal
   if (fault) return [broken(fault)];
   if (agent.config.program) return [ok('agent', 'The program is installed. It was not run')];
 
-  await mkdir(workDir, { recursive: true, mode: 0o700 });
-  const cwd = await mkdtemp(join(workDir, 'doctor-'));
-  const began = Date.now();
-  try {
-    await source.open({ root: cwd, cwd, listener: DEAF, signal });
-    const started = ok('agent', `Started and opened a session in ${duration(Date.now() - began)}`);
-    const told = await within(NOTICE_MS, notice.promise);
-    return [started, told?.kind === 'logged-out' ? loggedOut(told.reason) : fromHistory(agent, remedy, told?.reason)];
-  } catch (error) {
-    if (codeOf(error) === 'rate_limited') return [limited(messageOf(error))];
-    return [codeOf(error) === 'logged_out' ? loggedOut(messageOf(error)) : broken(error)];
-  } finally {
-    await source.stop();
-    await rm(cwd, { recursive: true, force: true });
-  }
+  return withTrialRequest(workDir, signal, async (request) => {
+    const began = Date.now();
+    try {
+      await source.open(request);
+      const started = ok('agent', `Started and opened a session in ${duration(Date.now() - began)}`);
+      const told = await within(NOTICE_MS, notice.promise);
+      return [started, told?.kind === 'logged-out' ? loggedOut(told.reason) : fromHistory(agent, remedy, told?.reason)];
+    } catch (error) {
+      if (codeOf(error) === 'rate_limited') return [limited(messageOf(error))];
+      return [codeOf(error) === 'logged_out' ? loggedOut(messageOf(error)) : broken(error)];
+    } finally {
+      await source.stop();
+    }
+  });
 }
 
 const limited = (message: string) => warning('login', message, 'Wait for the limit to reset, or raise the quota.');
