@@ -55,7 +55,7 @@ export function sourceFor(
     label: `${settings.name}/${name}`,
     node: settings.name,
     preset,
-    builtin: launch && { launch, login: keyRemedy(settings.name, launch) },
+    builtin: launch && { launch, login: keyRemedy(settings.name, config) },
     redact: redactor(env, settings.secrets),
   };
   if (config.url) return { agent, source: new UrlSource(agent, { ...config, url: config.url }, report, recovered) };

@@ -19,3 +19,7 @@ export function expander(file: YamlFile, env: Environment, secrets: string[] = [
     return (Array.isArray(value) ? entries.map(([, inner]) => inner) : Object.fromEntries(entries)) as T;
   };
 }
+
+/** The names that `expander` would look up for `value`. */
+export const variablesIn = (value: unknown): string[] =>
+  [...JSON.stringify([value]).matchAll(VARIABLE)].flatMap(([, escaped, name = '']) => (escaped ? [] : name));

@@ -136,8 +136,7 @@ export class Mesh extends EventEmitter<MeshEvents> {
         ({ online, self: _, ...node }): Peer => ({
           ...node,
           state: online ? 'online' : 'offline',
-          address: this.#directory.addressesOf(node.id)[0],
-          via: this.link(node.id)?.wire.via,
+          ...this.#wayTo(node.id),
           problem: online ? undefined : this.#directory.problems.get(node.id),
         }),
       );
@@ -146,6 +145,13 @@ export class Mesh extends EventEmitter<MeshEvents> {
       ...paired,
       ...strangers.map(([id, stranger]): Peer => ({ ...stranger, id, state: 'unpaired', enabled: false, agents: [] })),
     ];
+  }
+
+  /** A container's own addresses lead nowhere from outside, so only those that were published are shown. */
+  #wayTo(id: string): Pick<Peer, 'address' | 'via'> {
+    const [address] = this.#directory.get(id).recorded ?? this.#directory.addressesOf(id);
+    const onlyTunnel = !address && this.network.tunnels.has(id);
+    return { address, via: this.link(id)?.wire.via ?? (onlyTunnel ? 'tunnel' : undefined) };
   }
 
   find(name: string, nodes = this.nodes()): NodeView {

@@ -17,7 +17,10 @@ export type NodeView = z.infer<typeof Described> & { self: boolean; online: bool
 export const Peer = Described.extend({
   state: z.enum(['online', 'offline', 'unpaired']),
   address: z.string().optional(),
-  via: z.enum(['relay', 'tunnel']).optional().describe('Set when the link is not direct'),
+  via: z
+    .enum(['relay', 'tunnel'])
+    .optional()
+    .describe('Set when the link is not direct, or when only a tunnel leads to it'),
   problem: z.string().optional().describe('Why the last attempt to reach it failed'),
 });
 export type Peer = z.infer<typeof Peer>;

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { keyVariablesOf } from '../agents/model-agent.ts';
 import { expandSettings } from '../base/builtin-settings.ts';
 import { readText } from '../base/files.ts';
 import type { Home } from '../base/home.ts';
@@ -26,6 +27,7 @@ export function loadConfig(home: Home, env = process.env): LoadedConfig {
     if (names.has(name.toLowerCase()))
       throw file.fault(['agents', name], 'Another agent has this name in another letter case.');
     names.add(name.toLowerCase());
+    if (agent.model) Object.assign(agent, { keyVariables: keyVariablesOf(agent) });
     for (const [key, value] of Object.entries(agent.env)) agent.env[key] = expand(value, ['agents', name, 'env', key]);
     agent.headers &&= expand(agent.headers, ['agents', name, 'headers']);
     agent.url &&= expand(agent.url, ['agents', name, 'url']);

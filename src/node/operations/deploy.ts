@@ -1,9 +1,6 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import * as z from 'zod';
 import type { HostedAgent } from '../../agents/hosted-agent.ts';
 import { presets } from '../../agents/presets.ts';
-import { DEAF } from '../../agents/session.ts';
 import { poll } from '../../base/async.ts';
 import { codeOf, messageOf } from '../../base/errors.ts';
 import { MAX_SECONDS } from '../../base/limits.ts';
@@ -27,6 +24,7 @@ import {
 } from '../../deploy/request.ts';
 import { NodeName } from '../../mesh/records.ts';
 import { Config } from '../config.ts';
+import { withTrialRequest } from '../doctor/trial.ts';
 import { type Context, operation } from '../operation.ts';
 import { Nothing } from './node.ts';
 
@@ -55,11 +53,10 @@ const command = ({ node, call }: Context, shell: Shell, work: (command: Command)
 
 /** Opens a session and closes it again, which costs no tokens. */
 async function checkAgent(agent: HostedAgent, workDir: string, signal: AbortSignal) {
-  const cwd = mkdtempSync(join(workDir, 'check-'));
   try {
     // Whatever was known may be from before a login.
     if (agent.card().health === 'logged-out') agent.succeeded(0);
-    await (await agent.open({ root: cwd, cwd, listener: DEAF, signal })).close();
+    await withTrialRequest(workDir, signal, async (request) => (await agent.open(request)).close());
     return agent.card();
   } catch (error) {
     agent.failed(error, Date.now());
@@ -67,8 +64,6 @@ async function checkAgent(agent: HostedAgent, workDir: string, signal: AbortSign
     return accountTrouble
       ? agent.card()
       : { name: agent.name, health: 'failing', problem: messageOf(error).slice(0, 4000) };
-  } finally {
-    rmSync(cwd, { recursive: true, force: true });
   }
 }
 
@@ -79,7 +74,7 @@ export const deployOperations = {
     input: Wanted.extend({
       hosts: z.array(Target).min(1).max(MAX_HOSTS),
       name: z.string().trim().max(200).pipe(NodeName).optional().describe("Default: the host's name"),
-      replicas: z.int().min(1).max(50).default(1),
+      replicas: z.int().min(1).max(50).optional().describe('Default: those that are there, or 1'),
       sshConfig: z.string().optional().describe('An absolute path. Default: ~/.ssh/config'),
       socket: z
         .string()
