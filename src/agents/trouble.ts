@@ -20,6 +20,10 @@ const LIMITED_KINDS = ['rate_limit', 'billing_error', 'overloaded'];
 // Claude and Codex quote the status in a fixed phrase.
 const LIMITED_STATUS = /(?:API Error:|last status:|unexpected status) (?:429|503|529)\b|^Selected model is at capacity/;
 
+// Any agent may pass on the provider's own words. Further into a message, they could be about the task's work.
+const LIMITED_OPENING =
+  /^(?:[\w ]{0,30}error: )*(?:HTTP )?(?:429:? )?(?:too many requests|rate[ _-]limit[ _](?:exceeded|reached))\b/i;
+
 // OpenCode passes on the provider's sentence and drops the status, so only the wording is left to go by.
 const LOGGED_OUT_WORDS =
   /\b(?:invalid|incorrect|missing) (?:x-)?api[ -]key|api key (?:not valid|expired|is (?:invalid|missing))|unauthorized|token (?:has )?expired/i;
@@ -28,15 +32,16 @@ const LIMITED_WORDS =
 
 const text = z.string().optional().catch(undefined);
 const isoTime = z.string().transform(Date.parse).pipe(z.number()).optional().catch(undefined);
-const ErrorData = z.object({ errorKind: text, errorName: text, resetsAt: isoTime }).catch({});
+const ErrorData = z.object({ errorKind: text, errorName: text, details: text, resetsAt: isoTime }).catch({});
 
 /** What a rejected request says about the agent's account. Undefined when only this task failed. */
 export function troubleOf({ code, message, data }: AgentError): AccountTrouble | undefined {
-  const { errorKind = '', errorName, resetsAt } = ErrorData.parse(data);
+  const { errorKind = '', errorName, details = '', resetsAt } = ErrorData.parse(data);
   if (LOGGED_OUT_CODES.includes(code) || errorName === 'ProviderAuthError') return { kind: 'logged-out' };
   if (LIMITED_CODES.includes(code) || LIMITED_KINDS.includes(errorKind) || LIMITED_STATUS.test(message)) {
     return limited(resetsAt);
   }
+  if (LIMITED_OPENING.test(message) || LIMITED_OPENING.test(details)) return limited(resetsAt);
   // Google answers a bad key with 400.
   if ((errorName === 'APIError' || code === 400) && LOGGED_OUT_WORDS.test(message)) return { kind: 'logged-out' };
   if (errorName === 'APIError' && LIMITED_WORDS.test(message)) return limited(undefined);

@@ -29,6 +29,10 @@ describe('troubleOf', () => {
     internal('unexpected status 529 <unknown status code>: busy'),
     { code: 429, message: 'You have exhausted your daily quota on this model.' },
     opencode('Rate limit reached for requests'),
+    internal('429 Too Many Requests'),
+    internal('Rate limit exceeded'),
+    internal('Internal error: Rate limit exceeded'),
+    internal('Internal error', { details: '429 Too Many Requests' }),
   ])('reads "$message" as rate-limited', (error) => {
     expect(troubleOf(error)).toEqual({ kind: 'rate-limited' });
   });
@@ -43,6 +47,7 @@ describe('troubleOf', () => {
     internal('Cannot open rate-limit.ts: unauthorized, line 429'),
     claude('API Error: 500 oops', 'server_error'),
     opencode('prompt is too long'),
+    internal('The test "rate limit exceeded" failed'),
     { code: 400, message: 'Bad request', data: 'text' },
   ])('blames only the task for "$message"', (error) => {
     expect(troubleOf(error)).toBeUndefined();
