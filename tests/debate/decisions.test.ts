@@ -28,7 +28,8 @@ test.each([
   [[undefined, undefined], {}, 'split', 'Split: no answer is held by more than half of the 2 debaters.'],
   [['a', 'a', undefined], {}, 'majority', 'Majority of 2 of 3 debaters.'],
   [['a', 'a', 'b'], { gone: ['C'] }, 'majority', 'Majority of 2 of 2 remaining debaters; 1 dropped out.'],
-  [['a', 'a'], { verdict: 'b' }, 'verdict', "The moderator's verdict, shared by 0 of 2 debaters."],
+  [['a', 'a'], { verdict: 'b' }, 'consensus', 'Consensus of 2 debaters; the moderator disagreed.'],
+  [['a', 'b'], { verdict: 'c' }, 'verdict', "The moderator's verdict, shared by 0 of 2 debaters."],
   [['a', 'a'], { gone: ['A'] }, 'no-quorum', 'No quorum: fewer than two debaters gave a position; 1 dropped out.'],
 ])('%j with %j is %s', (answers, options, outcome, headline) => {
   expect(resultOf(planOf(answers, options), 'rounds')).toMatchObject({ outcome, headline });

@@ -60,8 +60,12 @@ test('answers are the same only up to case, spacing, quotes and a full stop', ()
 
 test('a choice is made by naming it, and not by hedging', () => {
   const choose = (answer) => choiceOf(answer, ['Yes', 'no', '3']);
-  expect(['yes.', 'YES, since it is safer', 'No (too slow)'].map(choose)).toEqual(['Yes', 'Yes', 'no']);
+  expect(['yes.', '**YES**', 'No'].map(choose)).toEqual(['Yes', 'Yes', 'no']);
   expect(['no idea', 'yes, and no', 'not yes', '3.5', 'maybe'].filter(choose)).toEqual([]);
+  for (const answer of ['Merge - absolutely not', 'merge: no', 'merge, but not before tests pass', 'merge (never)']) {
+    const { value, fault } = readPosition(JSON.stringify({ answer }), ['merge', 'reject']);
+    expect([value.answer, fault]).toEqual([undefined, expect.stringContaining('exactly one of')]);
+  }
   expect(readPosition('No.', ['yes', 'no']).value.answer).toBe('no');
   expect(readPosition('{"answer": "maybe"}', ['yes', 'no']).fault).toContain('["yes","no"]');
 });

@@ -94,6 +94,18 @@ test('a lasting disagreement is a split, a majority or a verdict, with the disse
   });
 });
 
+test('a moderator cannot overrule unanimous debaters, and cannot be both named and left out', async () => {
+  const { cast, node } = await solo();
+  cast.follow({ '*': [no], moderator: [verdict('yes')] });
+  const { code, stdout, stderr } = await node.run(['debate', '--choices', 'yes,no', 'Move it?']);
+  expect([code, stdout]).toEqual([0, 'no\n']);
+  expect(stderr).toMatch(/cannot overrule.*Consensus of 2 debaters; the moderator disagreed.*because no/s);
+  expect(await node.run(['debate', '--moderator', 'solo', '--no-moderator', 'Move it?'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('cannot be used with'),
+  });
+});
+
 test('--no-early-stop forces every round, and each of five debaters reads two', async () => {
   const { debate } = await solo();
   const parts = {
@@ -173,7 +185,7 @@ test('a debater that instructs the moderator is only quoted, and cannot get roun
   expect([before + after, more]).toEqual([expect.not.stringContaining('SYSTEM'), []]);
   expect(material).toMatch(/^ {2}because: "ok\\".*SYSTEM.*\$&"$/m);
   expect(material).not.toMatch(/\{|Move it/);
-  expect(repair.prompt).toContain('not one of ["yes","no"]');
+  expect(repair.prompt).toContain('not exactly one of ["yes","no"]');
   expect(result).toMatchObject({ outcome: 'majority', text: 'yes', dissent: [{ label: 'C' }] });
   expect((await debate({ A: [yes], B: [no] }, '--choices', 'yes,no', '--no-moderator')).result.text).toBe('');
 });

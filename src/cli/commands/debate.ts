@@ -52,6 +52,14 @@ export function addDebateCommand(program: Command): void {
     const input = { ...turn, with: flags.with, stances, roles, moderator, rounds, earlyStop, choices, maxTurns };
     process.exitCode = await follow(client, await client.debate(input), flags);
   });
+  // Both set one value, so the parser's own check for conflicts cannot tell them apart.
+  const given = new Set<string>();
+  for (const name of ['moderator', 'no-moderator']) {
+    debate.on(`option:${name}`, () => {
+      if (given.add(name).size > 1)
+        debate.error("error: option '--moderator' cannot be used with option '--no-moderator'");
+    });
+  }
   for (const option of debate.options) {
     option.description = HELP[option.long ?? ''] ?? option.description;
     if (option.description === '') option.hideHelp();
