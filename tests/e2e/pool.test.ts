@@ -171,3 +171,12 @@ test('when a worker goes silent, only a task with retries runs elsewhere, and it
   process.kill(silent.pid, 'SIGCONT');
   await expect.poll(() => silent.json('tasks')).toMatchObject([{ id: stays.id, state: 'running' }]);
 });
+
+test('a second --to is refused, and a pool says which of its targets match nothing', async () => {
+  const { laptop } = await startMesh({ laptop: { ...worker(), pools: { typo: { targets: ['gup'] } } } });
+  expect(await laptop.run(['delegate', '--to', 'laptop', '--to', 'laptop', 'hi'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('acpmesh fanout'),
+  });
+  expect((await laptop.run(['delegate', '--pool', 'typo', 'hi'])).stderr).toContain('no known agent with: gup');
+});

@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { connect, type Output } from '../../client/client.ts';
 import { collect, command, type TurnFlags, turnOptions, wholeNumber, withTurnFlags } from '../arguments.ts';
 import { hasTerminal } from '../ask.ts';
@@ -64,10 +64,15 @@ export interface RouteFlags {
 
 const POLICIES: RouteFlags['policy'][] = ['best-fit', 'round-robin', 'random', 'lowest-load'];
 
+function oneTarget(target: string, earlier: string | undefined): string {
+  if (earlier === undefined) return target;
+  throw new InvalidArgumentError('A task has one target. To ask several, use: acpmesh fanout --to A --to B');
+}
+
 /** The options that say where a task goes. */
 export const withRouteFlags = (added: Command): Command =>
   added
-    .option('--to <target>', 'NODE, or NODE/AGENT; without it, the pool chooses')
+    .option('--to <target>', 'NODE, or NODE/AGENT; without it, the pool chooses', oneTarget)
     .addOption(
       new Option('--policy <policy>', 'how the pool chooses (default: best-fit)').choices(POLICIES as string[]),
     )
