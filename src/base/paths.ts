@@ -2,7 +2,7 @@ import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
 
 const SECRET_NAME =
-  /^(\.env.*|.*\.env|id_(rsa|dsa|ecdsa|ed25519)(_.*)?|.*\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|\.(netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)|\.?credentials(\.(json|ya?ml|toml))?|secrets?\.(json|ya?ml|toml)|service[-_]account.*\.json)$/i;
+  /^(\.env.*|.*\.env|\.dev\.vars(\..*)?|kubeconfig(\.(json|ya?ml))?|id_(rsa|dsa|ecdsa|ed25519)(_.*)?|.*\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx|kubeconfig|tfstate(\.backup)?|tfvars(\.json)?)|\.(netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)|\.?credentials(\.(json|ya?ml|toml))?|secrets?\.(json|ya?ml|toml)|service[-_]account.*\.json)$/i;
 const SECRET_FOLDER = /^\.(ssh|aws|gnupg|kube)$/i;
 const TEMPLATE_NAME = /\.(example|sample|template|dist|pub)$/i;
 

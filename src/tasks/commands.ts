@@ -83,5 +83,5 @@ export async function runCheck(shell: Shell, command: string, cwd: string): Prom
   const title = `Check: ${command}`;
   if (shell.cap === 'approve-all') return run(shell, title, command, cwd);
   shell.record({ type: 'decision', request: newId(), title, allowed: false, reason: 'cap', at: Date.now() });
-  return { command, passed: false, ms: 0, output: `Not run: the node allows at most --${shell.cap}.` };
+  return { command, passed: false, forbidden: true, ms: 0, output: `The node allows at most --${shell.cap}.` };
 }

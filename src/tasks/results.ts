@@ -2,7 +2,7 @@ import { codeOf, MeshError, messageOf } from '../base/errors.ts';
 import { shortId } from '../base/ids.ts';
 import { makeBranch } from '../workspace/branch.ts';
 import { shown } from '../workspace/git.ts';
-import { mergeInto } from '../workspace/merge.ts';
+import { type Merged, mergeInto } from '../workspace/merge.ts';
 import { openRepository, type Repository, realDirectory } from '../workspace/repository.ts';
 import type { Store } from '../workspace/store.ts';
 import type { Changes } from '../workspace/tree.ts';
@@ -13,18 +13,24 @@ import type { Tasks } from './tasks.ts';
 export interface Result {
   /** For a fan-out, its winner. */
   id: string;
+  /** The task that was asked for. */
+  named: string;
   changes: Changes;
   store: Store;
 }
 
-/** A task's changes, fetched if they are not here yet. Undefined if it has none. */
-export async function resultOf(tasks: Tasks, id: string): Promise<Result | undefined> {
-  const record = tasks.journal.get(id);
-  const { kind, winner, changes, dir, error, children = [] } = record.task;
-  if (kind === 'fanout' && winner) {
-    await tasks.refresh(await locate(tasks, winner));
-    return resultOf(tasks, winner);
-  }
+/**
+ * A task's changes, fetched if they are not here yet. Undefined if it has none, unless the caller is
+ * `applying` them and they take back what was applied before.
+ */
+export async function resultOf(tasks: Tasks, named: string, applying = false): Promise<Result | undefined> {
+  const record = tasks.journal.get(named);
+  // A fan-out has the changes that won, whatever the winner has done since.
+  const { winner, changes, error, children = [] } = record.task;
+  if (winner) await tasks.refresh(await locate(tasks, winner));
+  const id = winner ?? named;
+  const { task, notes } = tasks.journal.get(id);
+  const { kind, dir } = task;
   if (isOpen(record) && !changes)
     throw new MeshError(
       'conflict',
@@ -36,9 +42,13 @@ export async function resultOf(tasks: Tasks, id: string): Promise<Result | undef
   }
   if (dir !== undefined)
     throw new MeshError('usage', `Task ${shortId(id)} ran in place, so its changes are already in "${dir}".`);
-  if (!changes || changes.files === 0) return undefined;
+  if (!changes) return undefined;
+  const earlier = applying && notes.applied?.from === changes.from ? notes.applied : undefined;
+  // Taking everything back needs only what the earlier result brought, so the peer may be off.
+  const needed = changes.files > 0 ? changes : earlier && { ...changes, commit: earlier.commit };
+  if (!needed || (changes.files === 0 && earlier?.to === changes.to)) return undefined;
   try {
-    return { id, changes, store: await tasks.courier.fetch(id, changes) };
+    return { id, named, changes, store: await tasks.courier.fetch(id, needed) };
   } catch (cause) {
     throw codeOf(cause) === 'disconnected' ? new MeshError('unavailable', messageOf(cause)) : cause;
   }
@@ -90,28 +100,37 @@ async function matchingRepository(tasks: Tasks, id: string, cwd: string): Promis
 }
 
 /** The git tree of an earlier turn's result, if that was applied at `root`. */
-export function appliedTree(tasks: Tasks, { id, changes }: Omit<Result, 'store'>, root: string): string | undefined {
+export function appliedTree(
+  tasks: Tasks,
+  { id, changes }: Pick<Result, 'id' | 'changes'>,
+  root: string,
+): string | undefined {
   const { applied } = tasks.journal.get(id).notes;
   return applied?.from === changes.from && applied.root === realDirectory(root) ? applied.to : undefined;
 }
 
-/** Merges a result into the files at `cwd`, and returns the paths that it wrote or deleted. */
-export async function applyResult(tasks: Tasks, { id, changes, store }: Result, cwd: string): Promise<string[]> {
+/** Merges a result into the files at `cwd`. `again` also brings back what was applied before and has been undone. */
+export async function applyResult(
+  tasks: Tasks,
+  { id, named, changes, store }: Result,
+  cwd: string,
+  again = false,
+): Promise<Merged> {
   const root = changes.base ? (await matchingRepository(tasks, id, realDirectory(cwd))).root : realDirectory(cwd);
   const { commit, from, to } = changes;
   // What an earlier turn brought here is no longer the agent's change, and may have been edited since.
   const applied = appliedTree(tasks, { id, changes }, root);
   const bases = applied ? [applied, from] : [from];
-  const written = await mergeInto(store, root, bases, to).catch((error: unknown) => {
+  const merged = await mergeInto(store, root, bases, to, again).catch((error: unknown) => {
     if (!(error instanceof MeshError) || error.code !== 'conflict') throw error;
     const remedy = changes.base
-      ? `To merge by hand: acpmesh apply ${shortId(id)} --branch NAME`
+      ? `To merge by hand: acpmesh apply ${shortId(named)} --branch NAME`
       : 'Apply it in an empty directory.';
     throw new MeshError('conflict', `${error.message} ${remedy}`, { data: error.data });
   });
   tasks.journal.note(id, { applied: { root, commit, from, to } });
   await tasks.journal.stored();
-  return written;
+  return merged;
 }
 
 /** Returns the changed paths that a branch cannot hold. */

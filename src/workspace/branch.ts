@@ -34,7 +34,9 @@ export function makeBranch(
     writeGitDir(gitDir, sha256, { config: configText({ ...FALLBACK_AUTHOR, ...settings }) });
     const converting = Git.own(gitDir).with({ GIT_OBJECT_DIRECTORY: join(store.dir, 'objects') });
     const empty = await store.git.line(['mktree']);
-    const changed = new Set((await store.differences(changes.from, changes.to)).map(({ path }) => path));
+    const between = async (from: string, to: string) =>
+      new Set((await store.differences(from, to)).map(({ path }) => path));
+    const changed = await between(changes.from, changes.to);
     const quiet = new Set(await quietPaths(store, changes.base));
     const head = changes.start;
     let skipped: string[] = [];
@@ -44,12 +46,14 @@ export function makeBranch(
       files: string,
       text: string,
       step: string,
+      belongs: (path: string) => boolean = () => true,
     ): Promise<string | undefined> {
       const all = await store.differences(parent ?? empty, files);
       const links = new Set(all.flatMap(({ path, before }) => (before?.mode === '160000' ? path : [])));
       const inSubmodule = (path: string) => [...ancestorsOf(path), path].some((folder) => links.has(folder));
       const wanted = all.filter(
-        ({ path }) => !inSubmodule(path) && !(quiet.has(path) && (files === changes.from || !changed.has(path))),
+        ({ path }) =>
+          belongs(path) && !inSubmodule(path) && !(quiet.has(path) && (files === changes.from || !changed.has(path))),
       );
       skipped = [...changed].filter(inSubmodule);
       const dir = join(scratch, step);
@@ -73,8 +77,16 @@ export function makeBranch(
     }
 
     // What was uncommitted here gets a commit of its own, so that the last one is the agent's work alone.
-    const start =
-      changes.head ?? (await commit(head, changes.from, 'Uncommitted work that was sent with the task', 'sent'));
+    // In a file that the agent both changed and committed, that work is in its commits already.
+    const committed = changes.head ? await between(head ?? empty, changes.head) : undefined;
+    const isUsers = (path: string) => !(committed?.has(path) && changed.has(path));
+    const start = await commit(
+      changes.head ?? head,
+      changes.from,
+      'Uncommitted work that was sent with the task',
+      'sent',
+      isUsers,
+    );
     const tip = await commit(start, changes.to, message, 'result');
     if (!tip) throw new MeshError('conflict', 'There is nothing to make a branch of.');
 

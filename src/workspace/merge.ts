@@ -94,12 +94,19 @@ function obstructed(root: string, plan: Map<string, Entry | undefined>): string[
   });
 }
 
+export interface Merged {
+  /** Written or deleted. */
+  written: string[];
+  /** Changes that were here once, and that this side has since taken back. They were left out. */
+  undone: string[];
+}
+
 /**
- * Brings the changes from `bases` to `theirs` into the files under `root`, all or nothing, and returns
- * the paths written. The first base is the latest state that both sides are known to have had. The
- * merge is path by path on exact bytes, so no attribute, filter or merge driver has a say in it.
+ * Brings the changes from `bases` to `theirs` into the files under `root`, all or nothing. The first base
+ * is the latest state that both sides are known to have had; `redo` restores what was undone since then.
+ * The merge is path by path on exact bytes, so no attribute, filter or merge driver has a say in it.
  */
-export function mergeInto(store: Store, root: string, bases: string[], theirs: string): Promise<string[]> {
+export function mergeInto(store: Store, root: string, bases: string[], theirs: string, redo = false): Promise<Merged> {
   return exclusively(root, () =>
     withScratch(join(store.dir, 'scratch-'), async (scratch) => {
       const diffs = await Promise.all(
@@ -118,11 +125,14 @@ export function mergeInto(store: Store, root: string, bases: string[], theirs: s
       const onDisk = await entriesOnDisk(store, root, [...changed.keys()], scratch);
       const plan = new Map<string, Entry | undefined>();
       const conflicts: string[] = [];
+      const undone: string[] = [];
       for (const [path, wanted] of changed) {
         const ours = onDisk.get(path);
         const [base, ...earlier] = diffs.map((diff) => (diff.has(path) ? diff.get(path)?.before : wanted));
         if (same(ours, wanted)) continue;
-        if ([base, ...earlier].some((known) => same(ours, known))) plan.set(path, wanted);
+        const unedited = [base, ...earlier].some((known) => same(ours, known));
+        if (unedited && same(base, wanted) && !redo) undone.push(path);
+        else if (unedited) plan.set(path, wanted);
         else if (!same(base, wanted)) {
           const merged =
             isFile(ours) && isFile(base) && isFile(wanted)
@@ -146,7 +156,7 @@ export function mergeInto(store: Store, root: string, bases: string[], theirs: s
           replaceFiles(root, staging, plan);
         });
       }
-      return [...plan.keys()].map(shown);
+      return { written: [...plan.keys()].map(shown), undone: undone.map(shown) };
     }),
   );
 }

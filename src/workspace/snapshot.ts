@@ -47,10 +47,21 @@ async function stagedTree({ git, index, head }: Repository, store: Store): Promi
   return indexTrees.get(key) || undefined;
 }
 
+/** A clone that is both partial and sparse has never fetched the files that it omits, which its last commit needs. */
+async function checkFetched({ git }: Store, commit: string): Promise<void> {
+  if (!/^\?/m.test(await git.run(['rev-list', '--objects', '--no-object-names', '--missing=print', commit]))) return;
+  throw new MeshError(
+    'usage',
+    'This partial clone lacks the files outside its sparse checkout, so it cannot be sent. Fetch them with "git sparse-checkout disable", or pass --no-workspace.',
+  );
+}
+
 function includedPaths(root: string, files: string[]): string[] {
   return files.map((file) => {
-    if (!statSync(file, { throwIfNoEntry: false })?.isFile())
-      throw new MeshError('usage', `Cannot include ${file}: there is no such file.`);
+    const stat = statSync(file, { throwIfNoEntry: false });
+    if (stat?.isDirectory())
+      throw new MeshError('usage', `Cannot include ${file}: it is a directory. Name each file with its own --include.`);
+    if (!stat?.isFile()) throw new MeshError('usage', `Cannot include ${file}: there is no such file.`);
     const path = relative(root, join(realpathSync(resolve(file, '..')), basename(file)))
       .split(sep)
       .join('/');
@@ -103,8 +114,9 @@ export function snapshot(repository: Repository, options: SnapshotOptions): Prom
     const indexCommit = await store.commit(
       staged ?? (head ? `${head}^{tree}` : tree),
       [head],
-      JSON.stringify(inventory.quiet),
+      raw(JSON.stringify(inventory.quiet)),
     );
+    if (repository.partial && inventory.quiet.length > 0) await checkFetched(store, indexCommit);
     const commit = await store.commit(tree, [indexCommit], 'working tree');
     store.keep(commit);
     const sent = new Set(include.length > 0 ? inventory.send : []);

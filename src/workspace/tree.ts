@@ -82,6 +82,7 @@ export type Changes = z.infer<typeof Changes>;
 export const Check = z.object({
   command: z.string(),
   passed: z.boolean(),
+  forbidden: z.boolean().optional().describe("It did not run, because of the node's cap"),
   ms: z.number(),
   output: z.string().describe('Its last lines'),
 });

@@ -168,3 +168,13 @@ test('a client that asks for version 2 is answered with version 1', async () => 
   );
   await expect.poll(() => acp.stdout).toContain('"protocolVersion":1');
 });
+
+test('a turn that takes back all that was applied is offered too', async () => {
+  const { client } = await setUp();
+  const cwd = scratch();
+  const { sessionId } = await client.agent.request('session/new', { cwd, mcpServers: [] });
+  await client.prompt(sessionId, steps({ write: ['new', 'x'] }, { say: 'done' }));
+  expect(contents(cwd)).toEqual({ new: 'x' });
+  await client.prompt(sessionId, steps({ sh: 'rm new' }));
+  expect(contents(cwd)).toEqual({});
+});

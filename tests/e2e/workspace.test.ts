@@ -42,6 +42,12 @@ describe('going out', () => {
     expect([contents(join(cwd, '..')), task.changes.files]).toEqual([sent, 0]);
   });
 
+  function sparse(repo, ...flags) {
+    write(repo, { 'in/f': 'in', 'out/deep/f': 'out', 'out/é': '' });
+    commitAll(repo);
+    git(repo, 'sparse-checkout', 'set', ...flags, 'in');
+  }
+
   const shapes = {
     'no commits'(repo) {
       rmSync(join(repo, '.git'), { recursive: true });
@@ -66,6 +72,14 @@ describe('going out', () => {
       write(repo, { '.gitattributes': 'big filter=lfs\n', big: 'the real content' });
       commitAll(repo);
     },
+    'a sparse checkout': (repo) => sparse(repo),
+    'a sparse index': (repo) => sparse(repo, '--sparse-index'),
+    'an edited skip-worktree file'(repo) {
+      write(repo, { local: 'shared' });
+      commitAll(repo);
+      git(repo, 'update-index', '--skip-worktree', 'local');
+      write(repo, { local: 'mine' });
+    },
     'SHA-256 ids': () => repository({ a: 'one\n' }, '--object-format=sha256'),
   };
 
@@ -82,6 +96,18 @@ describe('going out', () => {
     expect(git(repo, 'show', '--format=', '--name-only', 'result')).toBe('a\n');
     await apply(laptop, task, repo);
     expect(contents(repo)).toEqual(contents(cwd));
+  });
+
+  test('a partial clone is refused until it has the files outside its sparse checkout', async () => {
+    const { laptop } = await mesh();
+    const origin = repository({ a: 'a', 'out/f': 'out' });
+    git(origin, 'config', 'uploadpack.allowFilter', 'true');
+    git(origin, 'clone', '-q', '--sparse', '--filter=blob:none', `file://${origin}`, '../clone');
+    const repo = join(origin, '../clone');
+    await expect(delegate(laptop, repo, 'x')).rejects.toThrow(/sparse-checkout disable/);
+    git(repo, 'sparse-checkout', 'disable');
+    git(repo, 'sparse-checkout', 'set');
+    expect((await delegate(laptop, repo, sh('ls; git status --short'))).text).toBe('a\n');
   });
 
   test("a submodule's files travel both ways, and what is left out is named", async () => {
@@ -108,9 +134,11 @@ describe('going out', () => {
     const { laptop, gpu } = await mesh();
     const repo = repository({ '.env.example': '', '.gitignore': 'local.cfg\n' });
     write(repo, { '.env': 'TOKEN=hunter2hunter2', 'deploy/id_rsa': 'key', 'local.cfg': 'cfg' });
+    write(repo, { '.dev.vars': '', kubeconfig: '', 'terraform.tfvars': '' });
     const plain = await delegate(laptop, repo, sh('ls -A'));
     expect(plain.text).toBe('.env.example\n.git\n.gitignore\n');
-    expect(await notices(laptop, plain)).toContain('.env, deploy/id_rsa');
+    expect(await notices(laptop, plain)).toContain('.dev.vars, .env, deploy/id_rsa, kubeconfig, terraform.tfvars');
+    await expect(delegate(laptop, repo, 'x', { include: ['deploy'] })).rejects.toThrow(/is a directory/);
 
     const task = await delegate(
       laptop,
@@ -226,6 +254,44 @@ describe('coming back', () => {
     write(repo, { file: lines(...Array(10), 'user') });
     await apply(laptop, task, repo);
     expect(contents(repo)).toMatchObject({ file: lines('agent', ...Array(9), 'user'), added: 'new' });
+  });
+
+  test("on a branch, the user's uncommitted edits are kept apart from what the agent left uncommitted", async () => {
+    const { laptop } = await mesh();
+    const repo = repository({ a: '', both: '', mine: '' });
+    write(repo, { both: 'user\n', mine: 'user\n', untracked: '' });
+    const task = await delegate(laptop, repo, sh(`echo x > a; ${COMMIT} -m A a; echo agent | tee -a both a left`));
+    await apply(laptop, task, repo, 'work');
+    const stat = (commit) => git(repo, 'show', '--format=', '--numstat', commit).replaceAll('\t', ' ');
+    expect(['work^^', 'work^', 'work'].map(stat)).toEqual([
+      '1 0 a\n',
+      '1 0 both\n1 0 mine\n0 0 untracked\n',
+      '1 0 a\n1 0 both\n1 0 left\n',
+    ]);
+  });
+
+  test('what the user has undone stays undone when a result is applied twice, unless they ask', async () => {
+    const { laptop } = await mesh();
+    const repo = repository({ a: 'old' });
+    const task = await delegate(laptop, repo, steps({ write: ['a', 'new'] }, { write: ['added', ''] }));
+    await apply(laptop, task, repo);
+    rmSync(join(repo, 'added'));
+    expect((await laptop.run(['apply', task.id], { cwd: repo })).stderr).toMatch(/left out: added.*--again/);
+    expect(contents(repo)).toEqual({ a: 'new' });
+    await laptop.run(['apply', task.id, '--again'], { cwd: repo });
+    expect(contents(repo)).toEqual({ a: 'new', added: '' });
+  });
+
+  test('a follow-up that takes everything back is applied, even with the peer off', async () => {
+    const { laptop, gpu } = await mesh();
+    const repo = repository({ a: '' });
+    const task = await delegate(laptop, repo, steps({ write: ['new', ''] }));
+    await apply(laptop, task, repo);
+    await send(laptop, task.id, sh('rm new'));
+    await gpu.run(['down']);
+    expect((await laptop.run(['apply', task.id], { cwd: repo })).stdout).toContain('took back its changes to new');
+    expect(contents(repo)).toEqual({ a: '' });
+    expect((await apply(laptop, task, repo)).written).toEqual([]);
   });
 
   test('failed, cancelled and interrupted turns keep their changes', async () => {
@@ -369,6 +435,20 @@ describe('set-up and checks', () => {
     await expect(delegate(laptop, repo, prompt)).rejects.toThrow(/\.acpmesh\.yaml:1: setpu.*"setup"/);
   });
 
+  test('a fan-out applies what was checked, whatever its winner did afterwards', async () => {
+    const { laptop } = await mesh();
+    const [repo, api] = [repository({ a: '' }), await laptop.api()];
+    const best = await api.wait(
+      await api.fanout({ cwd: repo, check: 'grep good a', prompt: steps({ write: ['a', 'good'] }) }),
+    );
+    await send(laptop, best.winner, steps({ write: ['a', 'bad'] }));
+    expect((await api.diff({ id: best.id })).patch).toContain('+good');
+    await apply(laptop, best, repo);
+    expect(contents(repo)).toEqual({ a: 'good' });
+    await apply(laptop, { id: best.winner }, repo);
+    expect(contents(repo)).toEqual({ a: 'bad' });
+  });
+
   test('a fan-out ranks by check and then by size, applies its winner, and refuses when none passed', async () => {
     const writer = (text, config) => ({
       agents: { a: { program: ['sh', '-c', `printf '${text}' >> answer`] } },
@@ -390,8 +470,12 @@ describe('set-up and checks', () => {
       'wrong false',
       'capped false',
     ]);
-    expect(best.text).toMatch(/\| 1 \| short\/a +\| passed \| 1 file \+1 -0/);
-    const none = await run('fanout', '--check', 'false', 'go');
+    expect(best.text).toMatch(/\| 1 \| short\/a +\| passed +\| 1 file \+1 -0/);
+    expect(best.text).toMatch(/Check not run: .*allows at most --approve-edits.*\| capped\/a +\| not run /s);
+    const none = await run('fanout', '--check', 'expr 40 + 2; false', 'go');
+    const reason = /Check failed: expr.*\n\n {4}42\n/;
+    expect(none.text).toMatch(reason);
+    expect((await laptop.run(['show', none.results[0].id])).stdout).toMatch(reason);
     expect((await run('apply', none.id)).error.message).toContain('No result passed');
     await run('apply', best.id);
     expect(contents(repo)).toEqual({ answer: 'yes\n' });

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { count } from '../../base/figures.ts';
 import { connect } from '../../client/client.ts';
 import { command } from '../arguments.ts';
@@ -52,18 +52,33 @@ export function addResultCommands(program: Command): void {
     'acpmesh apply 1a2b --branch fix-flaky-test',
   ])
     .option('--branch <name>', "make a branch instead, with the agent's own commits")
-    .action(async (id: string, flags: Format & { branch?: string }) => {
-      const applied = await (await connect()).apply({ id, cwd: process.cwd(), branch: flags.branch });
-      const { changes, written, branch, leftOut = [] } = applied;
+    .addOption(new Option('--again', 'also bring back what you applied before and have undone').conflicts('branch'))
+    .action(async (id: string, flags: Format & { branch?: string; again?: boolean }) => {
+      const applied = await (await connect()).apply({
+        id,
+        cwd: process.cwd(),
+        branch: flags.branch,
+        again: flags.again,
+      });
+      const { changes, written, branch, leftOut = [], undone = [] } = applied;
       await report(flags, applied, () => {
         if (!changes) return note(UNCHANGED);
         if (leftOut.length > 0)
           note(err.yellow(`Not in the branch, since they are inside submodules: ${oneLine(leftOut.join(', '), 1000)}`));
         if (branch) return print(`The changes are on the branch ${oneLine(branch)}. Your files are untouched.`);
-        if (written.length === 0) return print('These changes are already here.');
-        print(
-          `${diffstat(out, changes)}\nApplied to ${count(written.length, 'path')}. Nothing was staged or committed.`,
-        );
+        if (undone.length > 0)
+          note(
+            err.yellow(
+              `Applied before and undone since, so left out: ${oneLine(undone.join(', '), 1000)}. Add --again to bring them back.`,
+            ),
+          );
+        if (written.length === 0)
+          return print(undone.length > 0 ? 'Nothing was written.' : 'These changes are already here.');
+        const what =
+          changes.files > 0
+            ? diffstat(out, changes)
+            : `The agent took back its changes to ${oneLine(written.join(', '), 1000)}.`;
+        print(`${what}\nApplied to ${count(written.length, 'path')}. Nothing was staged or committed.`);
       });
     });
 }
