@@ -125,7 +125,7 @@ class Debate {
     Object.assign(round.moderation, ending, { ruling });
     moderator.error = ending.error;
     for (const { session } of round.moderation.sent) this.#group.tasks.release(this.#group.childId(session));
-    this.#commit(moderationNotice(round));
+    this.#commit(moderationNotice(plan, round));
   }
 
   #conclude(stopped: Stop): Ending {

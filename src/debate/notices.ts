@@ -1,5 +1,5 @@
 import { agentOf, type DebatePlan, debaterOf, type Round, type Seat, type Speech } from './plan.ts';
-import { changeOf } from './scoring.ts';
+import { changeOf, isVerdictVoid } from './scoring.ts';
 import { agentName, changeText, clip, debaterName, positionText } from './wording.ts';
 
 const LINE_CHARS = 300;
@@ -36,10 +36,14 @@ export function speechNotices(plan: DebatePlan, round: Round, seat: Seat, speech
   return seat.dropped ? dropout(seat) : [info(`  ${nameOf(seat)} was cut short`)];
 }
 
-export function moderationNotice({ moderation }: Round): Notice {
+export function moderationNotice(plan: DebatePlan, { moderation }: Round): Notice {
   const { error, ruling } = moderation ?? {};
   if (error) return warning(`  The moderator failed, so the debaters will vote: ${clip(error, LINE_CHARS)}`);
   if (!ruling) return info('  The moderator was not heard');
+  if (ruling.answer && isVerdictVoid(plan))
+    return warning(
+      `  The moderator cannot overrule unanimous debaters, but would say: ${clip(ruling.answer, LINE_CHARS)}`,
+    );
   if (ruling.answer) return info(`  The moderator's verdict: ${clip(ruling.answer, LINE_CHARS)}`);
   if (ruling.focus) return info(`  The moderator finds this open: ${ruling.focus}`);
   return warning(`  The moderator gave no readable decision: ${clip(ruling.reasons, 60)}`);

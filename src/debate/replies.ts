@@ -35,10 +35,12 @@ function parse(whole: string, choices: string[] | undefined, wanted = ANSWER) {
     return text && clip(text, chars);
   };
   const line = [...prose.matchAll(ANSWER_LINE)].at(-1)?.[1]?.replaceAll('**', '');
-  const bare = choices?.find((choice) => isSame(choice, clip(reply, CAPS.note)));
+  const bare = choices && choiceOf(clip(reply, CAPS.note), choices);
   const given = field(CAPS.ruling, ...ANSWER) ?? (line && textOf(clip(line, CAPS.ruling))) ?? bare;
   const answer = given && choices ? choiceOf(given, choices) : given;
-  const fault = given ? `"answer" is not one of ${JSON.stringify(choices)}` : 'it has no JSON block with an "answer"';
+  const fault = given
+    ? `"answer" is not exactly one of ${JSON.stringify(choices)}`
+    : 'it has no JSON block with an "answer"';
   return { reply, fields, prose, field, answer, fault };
 }
 

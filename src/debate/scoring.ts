@@ -58,13 +58,22 @@ function hasMoved(plan: DebatePlan, round: number, { label, position }: Speech):
 /** The turns that another round takes, with the moderator's after it. */
 export const roundCost = (plan: DebatePlan): number => remaining(plan).length + Number(isModerated(plan));
 
+/** The answer of every remaining debater, if they have the same one. */
+function agreedAnswer(plan: DebatePlan): string | undefined {
+  const [first, second] = tallyOf(standings(plan));
+  return second ? undefined : first?.answer;
+}
+
+/** A moderator settles disagreements, so a verdict against all of the debaters does not count. */
+export function isVerdictVoid(plan: DebatePlan): boolean {
+  const [agreed, verdict] = [agreedAnswer(plan), plan.rounds.at(-1)?.moderation?.ruling?.answer];
+  return agreed !== undefined && verdict !== undefined && !isSame(agreed, verdict);
+}
+
 /** Why the debate must stop once its debaters have spoken in this round, if it must. */
 export function stopAfter(plan: DebatePlan, { number, speeches }: Round): Stop | undefined {
   if (!hasQuorum(plan)) return 'no-quorum';
-  if (plan.earlyStop) {
-    const [first, second] = tallyOf(standings(plan));
-    if (first?.answer !== undefined && !second) return 'agreement';
-  }
+  if (plan.earlyStop && agreedAnswer(plan) !== undefined) return 'agreement';
   if (number >= plan.maxRounds) return 'rounds';
   if (turnsLeft(plan) - Number(isModerated(plan)) < roundCost(plan)) return 'max-turns';
   return plan.earlyStop && !speeches.some((speech) => hasMoved(plan, number, speech)) ? 'stalled' : undefined;
@@ -85,7 +94,7 @@ function decide(plan: DebatePlan): Pick<Result, 'outcome' | 'answer' | 'reasons'
   const votes = standings(plan);
   const [top] = tallyOf(votes);
   const voted = top && top.by.length > votes.length / 2 ? top.answer : undefined;
-  const ruling = plan.rounds.at(-1)?.moderation?.ruling;
+  const ruling = isVerdictVoid(plan) ? undefined : plan.rounds.at(-1)?.moderation?.ruling;
   const everyone = count(votes.length, plan.seats.length > votes.length ? 'remaining debater' : 'debater');
   const answer = ruling?.answer ?? voted;
   if (answer === undefined) {
@@ -115,6 +124,7 @@ export function resultOf(plan: DebatePlan, stopped: Stop): Result {
   const caveats = [
     dropped > 0 && `${dropped} dropped out`,
     unexplained > 0 && `${unexplained} changed position without saying why`,
+    isVerdictVoid(plan) && 'the moderator disagreed',
     plan.moderator?.error !== undefined && 'the moderator failed',
     (stopped === 'timeout' || stopped === 'cancelled') && 'the debate was cut short',
   ];

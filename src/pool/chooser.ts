@@ -1,6 +1,6 @@
 import { type Database, Stored } from '../base/database.ts';
 import { MeshError } from '../base/errors.ts';
-import { type Candidate, exclusionOf, targetOf } from './eligibility.ts';
+import { type Candidate, exclusionOf, isNamedBy, targetOf } from './eligibility.ts';
 import { type Match, Matcher } from './matcher.ts';
 import { loadOf, policies } from './policies.ts';
 import type { Route, Verdict } from './route.ts';
@@ -73,6 +73,11 @@ export function noneEligible(route: Route, all: Candidate[]): MeshError {
   const reasons = all.map(
     (candidate) => `  ${targetOf(candidate)}: ${exclusionOf(candidate, route)?.reason ?? 'already tried'}`,
   );
+  const unknown = route.targets?.filter((target) => !all.some((candidate) => isNamedBy(candidate, target))) ?? [];
+  if (unknown.length > 0)
+    reasons.unshift(
+      `  The pool names no known agent with: ${unknown.join(', ')}. Compare config.yaml with "acpmesh agents".`,
+    );
   const more = reasons.length > REASONS_SHOWN ? [`  and ${reasons.length - REASONS_SHOWN} more`] : [];
   return new MeshError(
     'unavailable',

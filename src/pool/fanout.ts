@@ -5,6 +5,7 @@ import type { Mesh } from '../mesh/mesh.ts';
 import type { Group, GroupDriver, TurnOutcome } from '../tasks/group.ts';
 import { findTarget, obstacle, placementOf, type Target } from '../tasks/targets.ts';
 import type { Ending, Placement, Task } from '../tasks/task.ts';
+import { checkText } from '../workspace/check-text.ts';
 import { isUnseen, unfitness } from './eligibility.ts';
 import { rank, rankingTable, succeeded } from './ranking.ts';
 
@@ -41,11 +42,17 @@ export async function fanoutTargets(mesh: Mesh, to: string[], allAgents: boolean
   return targets.map((target) => ({ on: placementOf(target), refusal: refusalOf(target) }));
 }
 
-function section(id: string, { peer, agent }: Placement, { state, usage, text, error, changes }: TurnOutcome): string {
+function section(
+  id: string,
+  { peer, agent }: Placement,
+  { state, usage, text, error, changes, check }: TurnOutcome,
+): string {
   const facts = [state, usageText(usage), changes && changesText(changes), `task ${shortId(id)}`]
     .filter(Boolean)
     .join(', ');
-  const body = [text.trim(), error?.message].filter(Boolean).join('\n\n') || '(no answer)';
+  const body =
+    [text.trim(), error?.message, check && !check.passed && checkText(check)].filter(Boolean).join('\n\n') ||
+    '(no answer)';
   return `## ${agent === undefined ? peer : `${peer}/${agent}`} (${facts})\n\n${body}\n`;
 }
 

@@ -1,6 +1,7 @@
 import { changesText } from '../base/figures.ts';
 import { shortId } from '../base/ids.ts';
 import type { Placement, TaskSummary } from '../tasks/task.ts';
+import { checkState } from '../workspace/check-text.ts';
 
 type Result = Pick<TaskSummary, 'state' | 'check' | 'changes'>;
 
@@ -22,7 +23,7 @@ export function rankingTable(ranked: (Result & { id: string; on: Placement })[])
   const rows = ranked.map(({ id, on, state, check, changes }, i) => [
     String(i + 1),
     [on.peer, on.agent].filter(Boolean).join('/').replaceAll('|', '\\|'),
-    check ? (check.passed ? 'passed' : 'failed') : `not run: ${state}`,
+    check ? checkState(check) : `not run: ${state}`,
     changes ? changesText(changes) : 'no changes',
     shortId(id),
   ]);

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { ago, count, usageText } from '../../base/figures.ts';
 import { shortId } from '../../base/ids.ts';
 import { connect, type Output } from '../../client/client.ts';
+import { checkText } from '../../workspace/check-text.ts';
 import { command, seconds, wholeNumber } from '../arguments.ts';
 import { answerHint, describeRequest } from '../ask.ts';
 import { type FollowFlags, follow } from '../follow.ts';
@@ -44,6 +45,7 @@ async function printTask(task: Output<'show'>): Promise<void> {
   if (task.text !== '') print(`\n${plain(task.text).trimEnd()}`);
   if (task.empty) print(out.dim('\nThe answer is empty.'));
   if (task.changes?.files) print(`\n${diffstat(out, task.changes)}`);
+  if (task.check) print(`\n${plain(checkText(task.check))}`);
   if (task.error) print(`\n${out.red(plain(task.error.message))}`);
   for (const request of task.requests)
     print(`\n${out.yellow(`Waiting for ${request.question ? 'an answer' : 'approval'}:`)} ${describeRequest(request)}`);

@@ -42,7 +42,7 @@ export async function review(
     if (why) editor.notice('warning', why);
   };
   try {
-    const result = await resultOf(tasks, id);
+    const result = await resultOf(tasks, id, true);
     if (!result) return;
     const { task, notes } = tasks.journal.get(result.id);
     const { from, to } = result.changes;

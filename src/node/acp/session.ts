@@ -108,7 +108,7 @@ export class AcpSession {
       await this.#refreshMenus();
       if (ending.changes?.files && cancelled())
         this.editor.notice('info', `The changes so far are kept: see "acpmesh diff ${shortId(id)}".`);
-      else if (ending.changes?.files) await this.#review(id);
+      else if (ending.changes && !cancelled()) await this.#review(id);
       return responseFor(ending.changes?.files && cancelled() ? { state: 'cancelled' } : ending);
     } finally {
       this.#prompting -= 1;

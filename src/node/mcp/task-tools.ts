@@ -152,10 +152,12 @@ export const taskTools = {
         await invoke('apply', { id: (await reachable(id, call)).id, cwd: terms.cwd, branch }),
       );
       const written = applied.written.slice(0, WRITTEN);
+      const undone = applied.undone?.slice(0, WRITTEN);
+      const left = undone?.map((path) => `Left out, since it was applied before and undone: ${path}`) ?? [];
       const text = applied.branch
         ? `Made the branch ${applied.branch}.`
-        : [`Wrote ${count(applied.written.length, 'file')}.`, ...written].join('\n');
-      return resultOf(text, { ...applied, written });
+        : [`Wrote ${count(applied.written.length, 'file')}.`, ...written, ...left].join('\n');
+      return resultOf(text, { ...applied, written, undone });
     },
   }),
 };

@@ -36,19 +36,24 @@ export const resultOperations = {
   apply: operation({
     summary: "Merge a task's changes into a working tree, all or nothing, or make a branch of them",
     access: 'owner',
-    input: Named.extend({ cwd: Directory, branch: z.string().min(1).max(200).optional() }),
+    input: Named.extend({
+      cwd: Directory,
+      branch: z.string().min(1).max(200).optional(),
+      again: z.boolean().optional().describe('Also bring back what was applied before and has been undone'),
+    }),
     output: Identified.extend({
       written: z.array(z.string()).describe('The paths that were written or deleted. Empty if all was there already'),
+      undone: z.array(z.string()).optional().describe('Applied before and undone since, so left as they are'),
       branch: z.string().optional(),
       leftOut: z.array(z.string()).optional().describe('Changes inside submodules, which a branch cannot hold'),
     }),
-    async run({ id: prefix, cwd, branch }, context) {
+    async run({ id: prefix, cwd, branch, again }, context) {
       const { tasks } = context.node;
       const id = await current(prefix, context);
-      const result = await resultOf(tasks, id);
+      const result = await resultOf(tasks, id, branch === undefined);
       if (!result) return { id, written: [] };
       const known = { id: result.id, changes: result.changes };
-      if (branch === undefined) return { ...known, written: await applyResult(tasks, result, cwd) };
+      if (branch === undefined) return { ...known, ...(await applyResult(tasks, result, cwd, again)) };
       return { ...known, written: [], branch, leftOut: await branchResult(tasks, result, cwd, branch) };
     },
   }),

@@ -6,6 +6,7 @@ import { shortId } from '../../base/ids.ts';
 import { MIB } from '../../base/limits.ts';
 import { exact } from '../../client/exact.ts';
 import type { Task } from '../../tasks/task.ts';
+import { checkState } from '../../workspace/check-text.ts';
 import { useLive } from '../live/hooks.ts';
 import { node } from '../live/node.ts';
 import { Command } from '../parts/command.tsx';
@@ -20,11 +21,12 @@ const MOST_FILES = 300;
 /** Files start out folded once this many lines are open. */
 const OPEN_LINES = 1500;
 
-export function CheckResult({ check: { passed, command, ms, output } }: { check: NonNullable<Task['check']> }) {
+export function CheckResult({ check }: { check: NonNullable<Task['check']> }) {
+  const { passed, command, ms, output } = check;
   const summary = (
     <>
       {passed ? <CircleCheck size={15} class="good" /> : <CircleX size={15} class="bad" />}
-      <b class={passed ? 'good' : 'bad'}>Check {passed ? 'passed' : 'failed'}</b>
+      <b class={passed ? 'good' : 'bad'}>Check {checkState(check)}</b>
       <code class="clip">{command}</code>
       {duration(ms)}
     </>
