@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, MeshError, messageOf } from '../base/errors.ts';
 import { shortId } from '../base/ids.ts';
 import { makeBranch } from '../workspace/branch.ts';
@@ -9,6 +10,9 @@ import type { Changes } from '../workspace/tree.ts';
 import { locate } from './lookup.ts';
 import { isOpen } from './state.ts';
 import type { Tasks } from './tasks.ts';
+
+const FETCHES = 3;
+const RELINK_MS = 500;
 
 export interface Result {
   /** For a fan-out, its winner. */
@@ -47,10 +51,15 @@ export async function resultOf(tasks: Tasks, named: string, applying = false): P
   // Taking everything back needs only what the earlier result brought, so the peer may be off.
   const needed = changes.files > 0 ? changes : earlier && { ...changes, commit: earlier.commit };
   if (!needed || (changes.files === 0 && earlier?.to === changes.to)) return undefined;
-  try {
-    return { id, named, changes, store: await tasks.courier.fetch(id, needed) };
-  } catch (cause) {
-    throw codeOf(cause) === 'disconnected' ? new MeshError('unavailable', messageOf(cause)) : cause;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return { id, named, changes, store: await tasks.courier.fetch(id, needed) };
+    } catch (cause) {
+      if (codeOf(cause) !== 'disconnected') throw cause;
+      // Two nodes that have just found each other both dial, and one of the links is then dropped.
+      await sleep(RELINK_MS);
+      if (attempt === FETCHES || !tasks.mesh.link(task.peerId)) throw new MeshError('unavailable', messageOf(cause));
+    }
   }
 }
 

@@ -33,7 +33,7 @@ async function run(argv, cwd) {
 
 // These download packages, so they run only in CI.
 describe.runIf(process.env.CI === 'true')('installed globally, outside the checkout', () => {
-  test.each(['tarball', 'git URL'])('from a %s, it runs the demo', { timeout: 400_000 }, async (source) => {
+  test.each(['tarball', 'git URL'])('from a %s, it runs the demo', { timeout: 900_000 }, async (source) => {
     const [checkout, prefix] = [copyOfCheckout(), scratch()];
     mkdirSync(join(prefix, 'lib'));
     const install = ['npm', 'install', '--global', '--prefix', prefix];
