@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { config, util } from 'zod/v4/core';
 import { MeshError } from './errors.ts';
 import { count } from './figures.ts';
 import { suggest } from './suggest.ts';
@@ -58,12 +59,15 @@ export const explain: z.core.$ZodErrorMap = (issue) => {
 const faultText = ({ path, message }: z.core.$ZodIssue) =>
   `${path.length > 0 ? `${path.join('.')}: ` : ''}${message}${/[.?]$/.test(message) ? '' : '.'}`;
 
-/** Parses input from outside, or says which field is wrong. */
+/**
+ * Parses input from outside, or says which field is wrong. `safeParse` would find and word every
+ * fault, and a message can hold so many that this alone uses up the memory.
+ */
 export function validate<S extends z.ZodType>(schema: S, input: unknown, what: string): z.output<S> {
-  const result = schema.safeParse(input);
-  if (result.success) return result.data;
-  // Options slow every parse, so only a failure pays for the wording.
-  const { issues } = schema.safeParse(input, { error: explain }).error ?? result.error;
-  const faults = new Map(issues.map((issue) => [issue.path.join('.'), faultText(issue)]));
-  throw new MeshError('usage', `Bad ${what}. ${[...faults.values()].slice(0, 3).join(' ')}`);
+  const context = { async: false, abortEarly: true, error: explain };
+  const { value, issues } = schema._zod.run({ value: input, issues: [] }, context) as z.core.ParsePayload<z.output<S>>;
+  if (issues.length === 0) return value;
+  const worded = issues.slice(0, 3).map((issue) => util.finalizeIssue(issue, context, config()));
+  const faults = new Map(worded.map((issue) => [issue.path.join('.'), faultText(issue)]));
+  throw new MeshError('usage', `Bad ${what}. ${[...faults.values()].join(' ')}`);
 }

@@ -8,6 +8,7 @@ export const CAPS = { answer: 120, reason: 500, evidence: 160, prose: 900, note:
 const MAX_EVIDENCE = 3;
 /** A position comes last, so the end of a reply is what is read. */
 const REPLY_CHARS = 64_000;
+const FIELD_DEPTH = 20;
 
 const ANSWER = ['answer', 'verdict'];
 const ANSWER_LINE = /^[#* \t]*(?:final )?(?:answer|position|verdict)[* \t]*:(.+)$/gim;
@@ -21,9 +22,10 @@ export interface Reading<T> {
 }
 
 /** A field as text. One with only dots is the prompt's own example. */
-function textOf(value: unknown): string | undefined {
-  if (value === null || value === undefined) return undefined;
-  const text = typeof value === 'object' ? Object.values(value).map(textOf).join(' ') : String(value);
+function textOf(value: unknown, depth = 0): string | undefined {
+  if (value === null || value === undefined || depth > FIELD_DEPTH) return undefined;
+  const parts = typeof value === 'object' ? Object.values(value).map((part) => textOf(part, depth + 1)) : [value];
+  const text = parts.join(' ');
   return keyOf(clip(text, CAPS.note)) === '' ? undefined : text.trim();
 }
 
@@ -36,7 +38,7 @@ function parse(whole: string, choices: string[] | undefined, wanted = ANSWER) {
   };
   const line = [...prose.matchAll(ANSWER_LINE)].at(-1)?.[1]?.replaceAll('**', '');
   const bare = choices?.find((choice) => isSame(choice, clip(reply, CAPS.note)));
-  const given = field(CAPS.ruling, ...ANSWER) ?? (line && textOf(clip(line, CAPS.ruling))) ?? bare;
+  const given = field(CAPS.ruling, ...ANSWER) ?? textOf(line && clip(line, CAPS.ruling)) ?? bare;
   const answer = given && choices ? choiceOf(given, choices) : given;
   const fault = given ? `"answer" is not one of ${JSON.stringify(choices)}` : 'it has no JSON block with an "answer"';
   return { reply, fields, prose, field, answer, fault };

@@ -18,7 +18,7 @@ const TYPED = ['timeout', 'retries', 'workspace'];
 export function queryOptions<S extends z.ZodType>(schema: S, { searchParams }: URL): z.output<S> {
   const entries = [...searchParams].map(([name, text]) => {
     if (name === 'tags') return [name, searchParams.getAll(name)];
-    return [name, TYPED.includes(name) && /^(true|false|\d+(\.\d+)?)$/.test(text) ? JSON.parse(text) : text];
+    return [name, TYPED.includes(name) && /^(true|false|(0|[1-9]\d*)(\.\d+)?)$/.test(text) ? JSON.parse(text) : text];
   });
   return validate(schema, Object.fromEntries(entries), 'query');
 }

@@ -47,6 +47,8 @@ async function respond(site: Site, request: IncomingMessage, response: ServerRes
   const refusal =
     foreignness(request, site.certificate) ?? (route?.open ? undefined : lackOfToken(request, site.token));
   if (refusal || !route) return refuse(refusal ?? NOT_FOUND);
+  // The SDKs cannot make a `Request` of it, and would answer 500.
+  if (request.method === 'TRACE') return refuse({ status: 400, message: 'TRACE is not served.' });
   try {
     const handler = site.handlers.get(route) ?? route.load(site.node);
     site.handlers.set(route, handler);

@@ -13,7 +13,7 @@ import { operation } from '../operation.ts';
 const QUESTION_CHARS = 4000;
 
 const Choices = z
-  .array(z.string().trim().max(CAPS.answer).refine(keyOf, 'A choice is empty'))
+  .array(z.string().trim().max(CAPS.answer, { abort: true }).refine(keyOf, 'A choice is empty'))
   .min(2, 'Give at least two, such as yes,no')
   .max(50)
   .refine((choices) => new Set(choices.map(keyOf)).size === choices.length, 'Two of them are the same');

@@ -36,7 +36,7 @@ export async function current(prefix: string, { node: { tasks } }: Context): Pro
 async function awaitTask(id: string, ms: number, ready: (record: TaskRecord) => boolean, context: Context) {
   const { journal } = context.node.tasks;
   const done = new AbortController();
-  context.call.signal.addEventListener('abort', () => done.abort());
+  context.call.signal.addEventListener('abort', () => done.abort(context.call.signal.reason));
   const holds = () => {
     const record = journal.find(id);
     return !record || ready(record);
