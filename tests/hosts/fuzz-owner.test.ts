@@ -42,14 +42,13 @@ describeOnHosts("bad input from a node's own user", () => {
   test('every operation answers or refuses what it is sent, on each transport', async () => {
     const { node, inputs } = await sealedNode();
     const probes = await Promise.all(Object.values(ownerProbes).map((open) => open(node)));
-    const faults = [];
     for (const [name, { input, output }] of operations) {
       const made = inputs(Object.keys(input.shape ?? { any: 1 }).length > 0 ? 32 : 4, input);
       const sent = FINAL.includes(name) ? made.filter((one) => !input.safeParse(one ?? {}).success) : made;
       const found = probes.map((probe, i) => faultsOf(probe, `_acpmesh/${name}`, shareOf(sent, i), output));
-      faults.push(...(await Promise.all(found)).flat());
+      for (const [i, faults] of (await Promise.all(found)).entries())
+        expect(faults, Object.keys(ownerProbes)[i]).toEqual([]);
     }
-    expect(faults).toEqual([]);
     // Input that was only ever refused would prove little.
     const { tasks } = await (await node.api()).tasks({ limit: 1000 });
     expect(tasks.length).toBeGreaterThan(3);
