@@ -59,7 +59,8 @@ describeOnHosts("bad input from a node's own user", () => {
   test("so does every one of ACP's own methods, whatever the client answers", async () => {
     const { node, inputs, project } = await sealedNode();
     const answers = some(50, junk);
-    for (const [i, open] of Object.values(ownerProbes).entries()) {
+    // Over Streamable HTTP, such session calls end the SDK client's connection.
+    for (const [i, open] of [ownerProbes.socket, ownerProbes.stdio, ownerProbes.websocket].entries()) {
       const probe = await open(node);
       probe.answer = () => ({ result: answers[probe.heard.length % answers.length] });
       const { result } = await probe.ask('session/new', { cwd: project, mcpServers: [] });
