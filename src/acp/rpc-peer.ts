@@ -10,6 +10,7 @@ import {
 } from 'json-rpc-2.0';
 import '../base/polyfill.ts';
 import { MeshError } from '../base/errors.ts';
+import { holdsMoreValues } from '../base/json-values.ts';
 import { formatBytes, type MessageLimits, OPEN_REQUESTS } from '../base/limits.ts';
 import type { Channel } from './channel.ts';
 import { excerptOf } from './framing.ts';
@@ -118,6 +119,10 @@ export class RpcPeer {
   }
 
   #receive(text: string): void {
+    if (holdsMoreValues(text, this.#limits.values)) {
+      this.#refuse(`holds more than ${this.#limits.values} values`, excerptOf(text));
+      return;
+    }
     let message: Partial<Record<'id' | 'method' | 'params' | 'result' | 'error', unknown>> | null;
     try {
       message = JSON.parse(text);

@@ -3,13 +3,15 @@ export const MIB = 1024 * 1024;
 export interface MessageLimits {
   bytes: number;
   depth: number;
+  /** Once parsed, each takes far more memory than its text. */
+  values: number;
 }
 
 /** One JSON-RPC message from an agent or a client. */
-export const MESSAGE_LIMITS: MessageLimits = { bytes: 40 * MIB, depth: 200 };
+export const MESSAGE_LIMITS: MessageLimits = { bytes: 40 * MIB, depth: 200, values: 500_000 };
 
 /** Between nodes, a message of the full size travels inside a batch of events. */
-export const LINK_LIMITS: MessageLimits = { bytes: 64 * MIB, depth: 220 };
+export const LINK_LIMITS: MessageLimits = { bytes: 64 * MIB, depth: 220, values: 750_000 };
 
 /** Everything that an agent sends in one turn. The answer must fit in one string. */
 export const TURN_OUTPUT_BYTES = 256 * MIB;

@@ -4,19 +4,28 @@ import { validate } from '../base/validate.ts';
 import { Addresses } from './addresses.ts';
 import { Card } from './card.ts';
 import { NodeId } from './identity.ts';
-import { MeshRecords, NodeName } from './records.ts';
+import { MAX_RECORDS, MeshRecords, NodeName } from './records.ts';
 
 /** Raised whenever two nodes of different releases could misread each other. */
 export const PROTOCOL = 1;
 
-const AddressBook = z.record(NodeId, Addresses);
+/** The keys are counted first, since every bad one would be reported. */
+const byNode = <S extends z.ZodType>(value: S) =>
+  z.preprocess(
+    (input, context) => {
+      if (typeof input === 'object' && Object.keys(input ?? {}).length > MAX_RECORDS)
+        context.addIssue(`Expected at most ${MAX_RECORDS} nodes`);
+      return input;
+    },
+    z.record(NodeId, value),
+  );
 
 /** Records and addresses that spread from node to node. */
 export const News = z.object({
   records: MeshRecords,
-  book: AddressBook,
+  book: byNode(Addresses),
   /** Whether the sender is a relay, and each worker that it has a link to. */
-  relays: z.record(NodeId, z.boolean()).default({}),
+  relays: byNode(z.boolean()).default({}),
 });
 export type News = z.infer<typeof News>;
 

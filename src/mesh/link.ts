@@ -7,7 +7,7 @@ import type { Wire } from './transport.ts';
 export const TICK_MS = 750;
 const TICKS_PER_PING = 2;
 const SILENT_TICKS = 6;
-const STRANGER_BYTES = 4 * MIB;
+const STRANGER_LIMITS = { ...LINK_LIMITS, bytes: 4 * MIB, values: 200_000 };
 
 /** A JSON-RPC connection to another node, on one stream of a wire. */
 export class Link {
@@ -19,6 +19,7 @@ export class Link {
   run?: string;
   readonly #stream: Duplex;
   readonly #channel: LineChannel;
+  readonly #limits = { ...STRANGER_LIMITS };
   #ticks = 0;
   #silentTicks = 0;
 
@@ -27,13 +28,13 @@ export class Link {
     this.dialled = dialled;
     this.#stream = stream;
     this.#channel = new LineChannel(stream, stream);
-    this.rpc = new RpcPeer(this.#channel, LINK_LIMITS);
-    this.#channel.setLimit(STRANGER_BYTES);
+    this.rpc = new RpcPeer(this.#channel, this.#limits);
     void this.rpc.closed.then(wire.close);
   }
 
   trust(run: string): void {
     this.run = run;
+    Object.assign(this.#limits, LINK_LIMITS);
     this.#channel.setLimit(LINK_LIMITS.bytes);
     this.wire.claim();
   }

@@ -3,6 +3,7 @@ import type { RpcHandlers } from '../acp/rpc-peer.ts';
 import { MeshError, messageOf } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import type { Log } from '../base/log.ts';
+import { validate } from '../base/validate.ts';
 import { formatAddress, mergeAddresses } from './addresses.ts';
 import { Card } from './card.ts';
 import type { Directory } from './directory.ts';
@@ -198,10 +199,10 @@ export class Links extends EventEmitter<LinkEvents> {
       notification: (method, params, size) => {
         try {
           if (!this.wanted(id)) return;
-          if (method === '_acpmesh/news') this.#learn(News.parse(params), id);
+          if (method === '_acpmesh/news') this.#learn(validate(News, params, 'news'), id);
           else if (method !== '_acpmesh/card') served.notification?.(method, params, size);
           else {
-            const card = Card.parse(params);
+            const card = validate(Card, params, 'card');
             directory.get(id).card = card;
             this.emit('card', id, card);
           }

@@ -13,7 +13,7 @@ export const Role = z.enum(['member', 'worker']);
 export type Role = z.infer<typeof Role>;
 
 /** Also a record's id: Ed25519 signatures are deterministic, and this form has one spelling. */
-const Signature = z.string().regex(/^[\w-]{85}[AQgw]$/);
+const Signature = z.string().regex(/^[\w-]{85}[AQgw]$/, { abort: true });
 
 const common = { v: z.literal(1), mesh: NodeId, node: NodeId, by: NodeId, at: z.int().min(0), sig: Signature };
 

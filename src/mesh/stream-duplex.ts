@@ -32,6 +32,7 @@ export function toDuplex(stream: Stream): Duplex {
   });
   stream.addEventListener('end', () => duplex.push(null));
   stream.addEventListener('close', ({ error }) => error && duplex.destroy(error));
-  if (stream.readableEnded) duplex.push(null);
+  // What came with the protocol's negotiation is handed over in a microtask, and must come first.
+  if (stream.readableEnded) queueMicrotask(() => duplex.push(null));
   return duplex.on('error', ignore);
 }

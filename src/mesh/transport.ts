@@ -23,6 +23,7 @@ const DIAL_MS = 4000;
 const STAGGER_MS = 100;
 const DETOUR_MS = 500;
 const UNCLAIMED_MS = 10_000;
+const STRANGERS_BYTES = 64 * MIB;
 const STREAM_LIMITS = { maxInboundStreams: 512, maxOutboundStreams: 512 };
 
 /** An encrypted connection to a node whose key has been proved. */
@@ -78,9 +79,22 @@ export class Transport {
   static async start(options: TransportOptions): Promise<Transport> {
     const { identity, host, port, onStream, onBytes } = options;
     const anyStranger = (...peers: PeerId[]) => peers.some((peer) => !options.linked(peer.toString()));
+    // Each stream of each connection holds what it is sent, so strangers share one allowance.
+    const strangers = new Map<MultiaddrConnection, number>();
+    const charge = (connection: MultiaddrConnection, bytes: number) => {
+      strangers.set(connection, (strangers.get(connection) ?? 0) + bytes);
+      if ([...strangers.values()].reduce((sum, sent) => sum + sent) <= STRANGERS_BYTES) return;
+      const [greediest] = [...strangers].reduce((most, one) => (one[1] > most[1] ? one : most));
+      greediest.abort(new Error('Unpaired nodes have sent too much'));
+    };
     const tap = (peer: PeerId, connection: MultiaddrConnection) => {
       const id = peer.toString();
-      connection.addEventListener('message', () => onBytes(id));
+      connection.addEventListener('close', () => strangers.delete(connection));
+      connection.addEventListener('message', ({ data }) => {
+        onBytes(id);
+        if (options.linked(id)) strangers.delete(connection);
+        else if (connection.status === 'open') charge(connection, data.byteLength);
+      });
       // Noise hands over a frame's length and body apart, which would be two packets.
       const send = connection.send.bind(connection);
       connection.send = (data) => send(data.subarray());

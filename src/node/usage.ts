@@ -27,11 +27,15 @@ export type UsageReport = z.infer<typeof UsageReport>;
 
 const nothing = (): Spent => ({ tasks: 0, failed: 0, ms: 0, inputTokens: 0, outputTokens: 0, cost: [] });
 
+/** The figures come from agents and peers, and must not overflow a sum. */
+const plus = (a: number, b: number) => Math.min(a + Math.max(0, b), Number.MAX_SAFE_INTEGER);
+
 function addTo(sum: Spent, more: Spent): Spent {
-  for (const key of ['tasks', 'failed', 'ms', 'inputTokens', 'outputTokens'] as const) sum[key] += more[key];
+  for (const key of ['tasks', 'failed', 'ms', 'inputTokens', 'outputTokens'] as const)
+    sum[key] = plus(sum[key], more[key]);
   for (const { amount, currency } of more.cost) {
     const same = sum.cost.find((cost) => cost.currency === currency);
-    if (same) same.amount += amount;
+    if (same) same.amount = plus(same.amount, amount);
     else sum.cost.push({ amount, currency });
   }
   return sum;

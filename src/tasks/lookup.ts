@@ -1,4 +1,5 @@
 import { MeshError } from '../base/errors.ts';
+import { validate } from '../base/validate.ts';
 import { newRecord } from './record.ts';
 import type { TaskFilter } from './task-store.ts';
 import type { Tasks } from './tasks.ts';
@@ -24,7 +25,7 @@ export async function findOnPeers({ mesh }: Tasks, query: Query): Promise<Found[
   const answers = await Promise.allSettled(
     mesh.nodes().map(async ({ id, name }) => {
       const found = await mesh.link(id)?.rpc.call('host/find', query, signal);
-      return found ? Found.parse(found).tasks.map((task) => ({ ...task, peerId: id, peer: name })) : [];
+      return found ? validate(Found, found, 'tasks').tasks.map((task) => ({ ...task, peerId: id, peer: name })) : [];
     }),
   );
   const found = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []));

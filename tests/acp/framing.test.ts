@@ -35,7 +35,7 @@ test('lines come out whole however the bytes are cut, and only those over the li
 
 function pair(handlers) {
   const [there, back] = [new PassThrough(), new PassThrough()];
-  const limits = { bytes: 5000, depth: 10 };
+  const limits = { bytes: 5000, depth: 10, values: 1000 };
   new RpcPeer(new LineChannel(there, back), limits, handlers);
   return { client: new RpcPeer(new LineChannel(back, there), limits), back };
 }
