@@ -14,6 +14,8 @@ export const AgentCard = z.object({
   accepts: z.array(label).max(10).optional(),
   /** A digest of its modes and models, once they are known. */
   offers: label.optional(),
+  /** Its slash commands need `approve-all`. */
+  guarded: z.boolean().optional(),
   /** A plain program, which remembers nothing between turns. */
   stateless: z.boolean().optional(),
   slots: z.int().min(1),

@@ -55,7 +55,13 @@ describeOnHosts(
           tree: [{ peer: 'gpu', state: 'completed' }],
         });
 
-        const env = { ...agents[name].env, GEMINI_CLI_TRUST_WORKSPACE: 'true', INITIAL_AGENT_MODE: 'read-only', ACPX_CLAUDE_INCLUDE_USER_SETTINGS: '1', ACPX_GEMINI_ACP_STARTUP_TIMEOUT_MS: '120000' };
+        const env = {
+          ...agents[name].env,
+          GEMINI_CLI_TRUST_WORKSPACE: 'true',
+          INITIAL_AGENT_MODE: 'read-only',
+          ACPX_CLAUDE_INCLUDE_USER_SETTINGS: '1',
+          ACPX_GEMINI_ACP_STARTUP_TIMEOUT_MS: '120000',
+        };
         // Codex gives its servers only a moment, which a busy machine can miss.
         const toml = join(env.HOME, '.codex/config.toml');
         if (name === 'codex') writeFileSync(toml, `mcp_optional_startup_grace_ms = 20000\n${readFileSync(toml)}`);
