@@ -2,8 +2,24 @@ import { Duplex } from 'node:stream';
 import type { Stream } from '@libp2p/interface';
 import { ignore } from '../base/async.ts';
 
+interface Windowed {
+  recvWindow: number;
+  recvWindowCapacity: number;
+  sendWindowUpdate(): void;
+}
+
+/** yamux answers every frame with a window update, which doubles the packets of a busy link. It has no setting for that. */
+function batchWindowUpdates(stream: Stream & Partial<Windowed>): void {
+  const send = stream.sendWindowUpdate?.bind(stream);
+  stream.sendWindowUpdate = () => {
+    const { recvWindow = 0, recvWindowCapacity = 0 } = stream;
+    if (recvWindowCapacity <= recvWindow * 0.75) send?.();
+  };
+}
+
 /** A libp2p stream as a Node stream, with backpressure in both directions. */
 export function toDuplex(stream: Stream): Duplex {
+  batchWindowUpdates(stream);
   const duplex = new Duplex({
     highWaterMark: 256 * 1024,
     read() {
