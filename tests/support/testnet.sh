@@ -10,6 +10,7 @@
 #   base-image HOST       import testnet/node:base, made from this machine's files
 #   stop HOST DAEMON      stop sshd or dockerd
 #   cut A B | heal        drop all traffic between A and B | undo every cut
+#   readdress HOST N      give HOST 10.77.0.N in place of its address
 #   down                  stop everything, remove namespaces and state
 #
 # TESTNET (default tn) names the network, so several can run side by side.
@@ -21,6 +22,7 @@ NAME=${TESTNET:-tn}
 DIR=${TESTNET_DIR:-/tmp/testnet-$NAME}
 SWITCH=$NAME-switch
 CGROUP=testnet-$NAME
+MAC=02:77:00:00:00:%02x
 
 die() { echo "testnet: $*" >&2; exit 1; }
 need_host() { [[ -n ${1:-} && -e $DIR/$1/ns.pid ]] || die "no such host: ${1:-}"; }
@@ -71,6 +73,13 @@ stop_pid() {
   rm -f "$1"
 }
 
+# All namespaces share one ARP cache of 1,024 entries, which many hosts overflow. Fixed entries do not count.
+neighbours() {
+  local i
+  (($1 > 16)) || return 0
+  for ((i = 1; i <= $1; i++)); do printf "neigh add 10.77.0.%d lladdr $MAC dev eth0\n" "$i" "$i"; done
+}
+
 cmd_up() {
   local n=${1:-} i host
   [[ $n =~ ^[1-9][0-9]*$ ]] && ((n <= 250)) || die "usage: up N (1..250)"
@@ -88,9 +97,11 @@ cmd_up() {
     ip -n "$SWITCH" link set "$host" master br0 up
     ip -n "$NAME-$host" -batch - <<END
 link set lo up
+link set eth0 address $(printf "$MAC" "$i")
 addr add $(addr "$host")/24 dev eth0
 link set eth0 up
 route add default dev eth0
+$(neighbours "$n")
 END
     # One sleeping process holds the host's name, /run and /sys. `ip netns exec`
     # alone would hide /sys/fs/cgroup, which an engine needs.
@@ -225,6 +236,14 @@ END
 
 cmd_heal() { in_switch nft flush ruleset; }
 
+cmd_readdress() {
+  need_host "${1:-}"
+  [[ ${2:-} =~ ^[0-9]+$ ]] || die "usage: readdress HOST N"
+  ip -n "$NAME-$1" -4 addr flush dev eth0
+  ip -n "$NAME-$1" addr add "$(addr "$2")/24" dev eth0
+  ip -n "$NAME-$1" route replace default dev eth0
+}
+
 cmd_down() {
   [[ -e $DIR ]] || return 0
   [[ -e $DIR/.testnet-$NAME ]] || die "$DIR is not the state of network $NAME"
@@ -247,7 +266,7 @@ cmd_down() {
 command=${1:-help}; shift || true
 [[ $command == help || $EUID == 0 ]] || die "needs root"
 case $command in
-  up | exec | sshd | dockerd | base-image | stop | cut | heal | down) "cmd_${command//-/_}" "$@" ;;
+  up | exec | sshd | dockerd | base-image | stop | cut | heal | readdress | down) "cmd_${command//-/_}" "$@" ;;
   help) sed -n '2,/^set /s/^# \?//p' "$0" ;;
   *) die "unknown command: $command" ;;
 esac

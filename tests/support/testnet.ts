@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import which from 'which';
@@ -12,6 +12,8 @@ export interface TestHost {
   readonly ip: string;
   /** Holds the daemons' logs, `sshd_config`, and `run/`, which is the host's `/run`. */
   readonly dir: string;
+  /** Where the host's own view of the file system is, with what it has mounted. */
+  readonly root: string;
   /** The argv that runs a command inside this host, with the pid, directory and environment it is spawned with. */
   wrap(argv: readonly string[]): string[];
   /** Runs a command inside this host and returns its stdout. Rejects, with its stderr, if it fails. */
@@ -22,6 +24,10 @@ export interface TestHost {
   dockerd(): Promise<void>;
   /** Gives the running engine an image with Node, BusyBox and git but no npm, and returns its tag. */
   baseImage(): Promise<string>;
+  /** Every process on this host's network. */
+  pids(): Promise<number[]>;
+  /** Gives the host `10.77.0.<last>` in place of its address. `ip` stays the first one. */
+  readdress(last: number): Promise<void>;
   stop(daemon: 'sshd' | 'dockerd'): Promise<void>;
 }
 
@@ -112,6 +118,7 @@ async function openHost(number: number, testnetDir: string, control: Control): P
     name,
     ip: `10.77.0.${number}`,
     dir,
+    root: `/proc/${pid}/root`,
     wrap,
     exec: (argv, options) => run(wrap(argv), options),
     sshd: () => control('sshd', name),
@@ -120,6 +127,11 @@ async function openHost(number: number, testnetDir: string, control: Control): P
       await control('base-image', name);
       return 'testnet/node:base';
     },
+    async pids() {
+      const listed = await run([locate('ip') ?? 'ip', 'netns', 'pids', `${basename(testnetDir)}-${name}`]);
+      return (listed.match(/\d+/g) ?? []).map(Number).filter((one) => one !== pid);
+    },
+    readdress: (last) => control('readdress', name, String(last)),
     stop: (daemon) => control('stop', name, daemon),
   };
 }
