@@ -4,19 +4,25 @@ import type { Mesh } from '../mesh/mesh.ts';
 import { type Candidate, keyOf } from './eligibility.ts';
 
 const RETRY_MS = 500;
+/** A card may never come to lift a refusal: an agent that was busy only between two of them sends none. */
+const REFUSAL_MS = 5000;
 
 interface Standing {
   /** This node's routed tasks that are there now. */
   own: Set<string>;
   /** How many of them the agent's latest card counts, as far as can be told. */
   reported: number;
-  /** It answered busy, and nothing has been heard since. */
-  refused?: boolean;
+  /** It answered busy. Unless a card comes first, it counts as busy until this time. */
+  busyUntil: number;
   /** A request for the next slot that comes free. */
   reserving?: AbortController;
   /** It is holding a slot for this node. */
   granted?: boolean;
 }
+
+/** While this node stands in line at an agent that was busy, only a card or a grant says otherwise. */
+const isBusy = (standing: Standing | undefined, now: number) =>
+  standing !== undefined && standing.busyUntil > (standing.reserving ? 0 : now);
 
 /** Where there is room, from cards that are always a little stale and from what this node has done since. */
 export class Capacity {
@@ -33,13 +39,14 @@ export class Capacity {
     mesh.on('card', (peerId, { agents: cards }) => {
       for (const { name } of cards) {
         const standing = this.#standings.get(keyOf(peerId, name));
-        if (standing) Object.assign(standing, { reported: standing.own.size, refused: false });
+        if (standing) Object.assign(standing, { reported: standing.own.size, busyUntil: 0 });
       }
     });
   }
 
   candidates(): Candidate[] {
     const worker = this.#mesh.membership.role === 'worker';
+    const now = Date.now();
     return this.#mesh.nodes().flatMap((node) =>
       (worker && !node.self ? [] : node.agents).map((agent) => {
         const key = keyOf(node.id, agent.name);
@@ -52,7 +59,7 @@ export class Capacity {
           node,
           agent,
           tasks,
-          free: Boolean(standing?.granted) || (tasks < agent.slots && !standing?.refused),
+          free: Boolean(standing?.granted) || (tasks < agent.slots && !isBusy(standing, now)),
         };
       }),
     );
@@ -65,9 +72,9 @@ export class Capacity {
     this.#placed.set(id, standing);
     candidate.tasks += 1;
     // After a grant, others may be in line, and only the agent knows.
-    standing.refused ||= standing.granted;
+    if (standing.granted) standing.busyUntil = Date.now() + RETRY_MS;
     standing.granted = false;
-    candidate.free = candidate.tasks < candidate.agent.slots && !standing.refused;
+    candidate.free = candidate.tasks < candidate.agent.slots && !isBusy(standing, Date.now());
   }
 
   /** The task is no longer where it was placed. */
@@ -75,7 +82,8 @@ export class Capacity {
     const standing = this.#placed.get(id);
     this.#placed.delete(id);
     standing?.own.delete(id);
-    if (standing) standing.refused = busy || (standing.refused && standing.reserving !== undefined);
+    if (standing && busy) standing.busyUntil = Date.now() + REFUSAL_MS;
+    else if (standing && !standing.reserving) standing.busyUntil = 0;
   }
 
   /** Stands in line at exactly the `wanted` agents, and hands back any slot that was granted and not used. */
@@ -86,7 +94,6 @@ export class Capacity {
       if (!standing) continue;
       if (standing.granted || (!wants && standing.reserving)) this.#withdraw(candidate, standing);
       else if (wants && !standing.reserving) this.#queueAt(candidate, standing);
-      if (!wants) standing.refused = false;
     }
   }
 
@@ -119,7 +126,7 @@ export class Capacity {
   }
 
   #standing(key: string): Standing {
-    const standing = this.#standings.get(key) ?? { own: new Set(), reported: 0 };
+    const standing = this.#standings.get(key) ?? { own: new Set(), reported: 0, busyUntil: 0 };
     this.#standings.set(key, standing);
     return standing;
   }
