@@ -32,7 +32,10 @@ async function idle(nodes: TestNode[]): Promise<Row[]> {
     { work: 'links', ours: nodes.reduce((sum, { pid }) => sum + connections(pid), 0) / 2 },
     { work: 'idle, median node, % of a core', ours: median(shares) },
     { work: 'idle, busiest node, % of a core', ours: Math.max(...shares), target: atMost(1) },
-    { work: 'idle, bytes a node sends each second', ours: median(before.map(({ pid, sent }) => ((sentBytes(pid) - sent) / ms) * 1000)) },
+    {
+      work: 'idle, bytes a node sends each second',
+      ours: median(before.map(({ pid, sent }) => ((sentBytes(pid) - sent) / ms) * 1000)),
+    },
     { work: 'memory of a node, MiB', ours: median(nodes.map(({ pid }) => residentMiB(pid))) },
   ];
 }
@@ -57,14 +60,19 @@ async function grow(sizes: number[]): Promise<Row[]> {
   const rows: Row[] = [];
   for (const size of sizes) {
     const fresh: TestNode[] = [];
-    for (const host of net.hosts.slice(nodes.length, size)) fresh.push(await startNode(host.name, { agents }, { host }));
+    for (const host of net.hosts.slice(nodes.length, size))
+      fresh.push(await startNode(host.name, { agents }, { host }));
     for (const node of fresh) {
       // Through the newest member, so that admissions have to spread.
       const inviter = nodes.at(-1);
       if (inviter) await node.join(inviter);
       nodes.push(node);
     }
-    const joined = { work: 'last join to all links up, ms', ours: await timed(() => converged(nodes)), target: atMost(10_000) };
+    const joined = {
+      work: 'last join to all links up, ms',
+      ours: await timed(() => converged(nodes)),
+      target: atMost(10_000),
+    };
     const measured = [joined, ...(await idle(nodes)), ...(await fanout(nodes[0] ?? assert.fail(), size))];
     rows.push(...measured.map((row) => ({ ...row, work: `${size} nodes: ${row.work}` })));
   }

@@ -27,7 +27,10 @@ async function untilRouted(from: TestNode, to: TestNode, wanted: boolean): Promi
 /** Stops the laptop's node and its traffic, so that neither end is told, and returns how long routing took to notice. */
 async function silence({ net, desk, laptop }: Pair): Promise<number> {
   process.kill(laptop.pid, 'SIGSTOP');
-  const [noticed] = await Promise.all([timed(() => untilRouted(desk, laptop, false)), net.cut(net.host(1), net.host(2))]);
+  const [noticed] = await Promise.all([
+    timed(() => untilRouted(desk, laptop, false)),
+    net.cut(net.host(1), net.host(2)),
+  ]);
   return noticed;
 }
 
@@ -44,7 +47,10 @@ async function wake({ net, desk, laptop }: Pair, networkLateMs: number): Promise
 }
 
 async function exchange(a: TestNode, b: TestNode): Promise<void> {
-  for (const [from, to] of [[a, b], [b, a]] as const) {
+  for (const [from, to] of [
+    [a, b],
+    [b, a],
+  ] as const) {
     const api = await from.api();
     assert.equal((await api.wait(await api.delegate({ to: to.name, prompt: 'hello' }))).text, 'hello');
   }
@@ -74,7 +80,10 @@ async function measure(rounds: number): Promise<Row[]> {
     rows.push({ work: `A laptop wakes ${how}, slowest of ${rounds}, ms`, ours: Math.max(...times), target });
   }
   const target = { of: 'figure', bound: 'at most', must: 5000 } as const;
-  return [{ work: `A silent peer leaves routing, slowest of ${noticed.length}, ms`, ours: Math.max(...noticed), target }, ...rows];
+  return [
+    { work: `A silent peer leaves routing, slowest of ${noticed.length}, ms`, ours: Math.max(...noticed), target },
+    ...rows,
+  ];
 }
 
 export const outages = ({ scale }: { scale: number }): Promise<Row[]> =>

@@ -93,7 +93,8 @@ function* garbled({ watches, runs, requests }: Evidence) {
     if (watch.events.some(({ seq }, i) => seq !== i + 1)) yield `${who} got events out of sequence`;
     for (const { text, whole } of groups.has(watch.id) ? [] : hearings(watch)) {
       const said = outputs.get(text.split(':')[0] ?? '') ?? '';
-      if (whole ? text !== said : !said.startsWith(text)) yield `${who} heard "${text}", where the agent said "${said}"`;
+      if (whole ? text !== said : !said.startsWith(text))
+        yield `${who} heard "${text}", where the agent said "${said}"`;
     }
   }
 }

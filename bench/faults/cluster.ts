@@ -47,7 +47,9 @@ export const othersOn = async ({ host, node }: Machine): Promise<number[]> =>
 export async function peersOf({ machines, guest }: Cluster, self: Machine) {
   const paired = (await self.api.peers()).peers.filter(({ state }) => state !== 'unpaired');
   const linked = ({ role }: Machine) => (role === 'worker' && self.role === 'worker' ? 'offline' : 'online');
-  const real = machines.filter((other) => other !== self).map((other) => [other.name, `${other.role} ${linked(other)}`]);
+  const real = machines
+    .filter((other) => other !== self)
+    .map((other) => [other.name, `${other.role} ${linked(other)}`]);
   return {
     listed: Object.fromEntries(paired.map(({ name, role, state }) => [name, `${role} ${state}`])),
     real: Object.fromEntries(guest ? [...real, [guest, 'worker offline']] : real),

@@ -28,7 +28,7 @@ async function freeze(pids: number[], dice: Dice): Promise<void> {
   signal(pids, 'SIGCONT');
 }
 
-async function withFullDisk({ host, node, disk, api }: Machine, meanwhile: () => Promise<void>): Promise<void> {
+export async function withFullDisk({ host, node, disk, api }: Machine, meanwhile: () => Promise<void>): Promise<void> {
   // SQLite writes over its old log for a while, and the node frees files, so fill it until the journal feels it.
   await poll(10_000, async () => {
     await host.exec(['sh', '-c', 'cat /dev/zero >>"$0"', join(node.dir, 'filler')]).catch(ignore);

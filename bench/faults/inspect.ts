@@ -34,10 +34,10 @@ export async function viewsOf({ api, role }: Machine, accepted: string[]): Promi
     more = before !== undefined;
   }
   // A task that never reached its target is known to its caller alone.
-  const shown = await new PQueue({ concurrency: 16 }).addAll([...ids].map((id) => () => api.show({ id }).catch(ignore)));
-  return shown.flatMap((task) =>
-    task ? viewOf(task) : [],
+  const shown = await new PQueue({ concurrency: 16 }).addAll(
+    [...ids].map((id) => () => api.show({ id }).catch(ignore)),
   );
+  return shown.flatMap((task) => (task ? viewOf(task) : []));
 }
 
 /** A node hands out the checkout that was left longest ago, so as many tasks as it has checkouts should visit all. */
@@ -58,10 +58,15 @@ export async function stuckCheckouts(cluster: Cluster, { name, disk, host }: Mac
 
 /** What a node's own safety net caught. */
 export const surprisesOf = ({ disk }: Machine): string[] =>
-  (readText(join(disk, 'home', 'logs', 'node.log')) ?? '').split('\n').filter((line) => line.includes('unexpected error'));
+  (readText(join(disk, 'home', 'logs', 'node.log')) ?? '')
+    .split('\n')
+    .filter((line) => line.includes('unexpected error'));
 
 /** What a node holds and believes now. */
-export async function holdingsOf(cluster: Cluster, machine: Machine): Promise<Omit<Remains, 'tasks' | 'stuckCheckouts' | 'surprises'>> {
+export async function holdingsOf(
+  cluster: Cluster,
+  machine: Machine,
+): Promise<Omit<Remains, 'tasks' | 'stuckCheckouts' | 'surprises'>> {
   const { name, api, node } = machine;
   const agents = (await api.agents()).agents.filter(({ online }) => online);
   const others = await othersOn(machine);

@@ -64,7 +64,12 @@ export async function gather(
     machines.map((machine) => stuckCheckouts(cluster, machine, kept).catch((error) => [`${machine.name}: ${error}`])),
   );
   const surprises = machines.map(surprisesOf);
-  const nodes = holdings.map((node, i) => ({ ...node, tasks: views[i] ?? [], stuckCheckouts: stuck[i] ?? [], surprises: surprises[i] ?? [] }));
+  const nodes = holdings.map((node, i) => ({
+    ...node,
+    tasks: views[i] ?? [],
+    stuckCheckouts: stuck[i] ?? [],
+    surprises: surprises[i] ?? [],
+  }));
   return { requests, watches, runs, nodes };
 }
 

@@ -58,7 +58,8 @@ export async function soak({ scale }: { scale: number }): Promise<Row[]> {
     const outcome = await faultRun(cluster, plan);
     const perQuarter = (jobs / SOAK_JOBS_PER_SECOND / 4) * (1000 / SAMPLE_MS);
     const memory = cluster.machines.map(({ name, role }, i): Row => {
-      const quarter = (n: number) => median(samples.slice(n * perQuarter, (n + 1) * perQuarter).map((all) => all[i] ?? 0));
+      const quarter = (n: number) =>
+        median(samples.slice(n * perQuarter, (n + 1) * perQuarter).map((all) => all[i] ?? 0));
       console.error(`${name}, MiB in each quarter: ${[0, 1, 2, 3].map((n) => quarter(n).toFixed(1)).join(', ')}`);
       return {
         work: `Memory of ${role} ${name} in the last quarter, MiB`,

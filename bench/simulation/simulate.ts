@@ -83,9 +83,6 @@ export async function simulate(scenario: Scenario) {
 const SCENARIOS: Pick<Scenario, 'load' | 'staleMs' | 'policy'>[] = [
   { load: 0.9, staleMs: 0, policy: 'lowest-load' },
   { load: 0.9, staleMs: 5000, policy: 'lowest-load' },
-  { load: 0.9, staleMs: 5000, policy: 'best-fit' },
-  { load: 0.9, staleMs: 5000, policy: 'random' },
-  { load: 0.9, staleMs: 5000, policy: 'round-robin' },
   { load: 1.5, staleMs: 5000, policy: 'lowest-load' },
 ];
 

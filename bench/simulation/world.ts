@@ -109,7 +109,9 @@ export class Caller {
     const plan: Dispatch = { route, retries: 0, refusedBy: [] };
     const turn = turnOf({ turn: 'first', prompt: 'Work', ask: false });
     this.#jobs.set(id, job);
-    this.#journal.create(newRecord({ id, kind: 'task', title: '', caller: this.#name, callerId: this.#name }, { plan }));
+    this.#journal.create(
+      newRecord({ id, kind: 'task', title: '', caller: this.#name, callerId: this.#name }, { plan }),
+    );
     this.#journal.append(id, { type: 'prompt', turn, by: this.#name, at: Date.now() });
     this.#dispatcher.advance(id);
   }
