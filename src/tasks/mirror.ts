@@ -1,5 +1,5 @@
 import type { RpcPeer } from '../acp/rpc-peer.ts';
-import { codeOf, MeshError, problemOf } from '../base/errors.ts';
+import { codeOf, MeshError, type Problem, problemOf } from '../base/errors.ts';
 import { validate } from '../base/validate.ts';
 import type { Mesh } from '../mesh/mesh.ts';
 import type { Courier } from './courier.ts';
@@ -8,7 +8,7 @@ import type { Journal } from './journal.ts';
 import { CANCELLED } from './local-host.ts';
 import type { TaskRecord } from './record.ts';
 import { isOpen } from './state.ts';
-import type { Ending, Turn } from './task.ts';
+import { Batch, type Ending, type Turn } from './task.ts';
 import { Cancelled, HostBatch, type Submit, Submitted } from './wire.ts';
 
 export interface MirrorParts {
@@ -22,6 +22,9 @@ const RETRY_MS = 1000;
 
 /** Answers that say nothing of whether the peer has the turn. */
 const INCONCLUSIVE = ['disconnected', 'internal'];
+
+/** What a node that both started and ran a task noted of its own part. */
+const ROUTING = ['placed', 'pooled', 'transfer', 'link'];
 
 /**
  * Keeps one remote task in step: sends the turns and cancels that the peer has not confirmed, and
@@ -81,7 +84,7 @@ export class Mirror {
   }
 
   /** Copies what the peer has now, such as a follow-up that another member sent. */
-  async catchUp(): Promise<void> {
+  async catchUp(): Promise<'gone' | undefined> {
     const rpc = this.#parts.mesh.link(this.peerId)?.rpc;
     this.#catchingUp += 1;
     try {
@@ -89,8 +92,10 @@ export class Mirror {
         const batch = await this.#read(rpc, false);
         more = !batch.done && batch.events.length > 0;
       }
-    } catch {
+      return undefined;
+    } catch (error) {
       // The copy stays as it is. If the task is open, following it will meet the same error.
+      return codeOf(error) === 'not_found' ? 'gone' : undefined;
     } finally {
       this.#catchingUp -= 1;
       this.sync();
@@ -154,7 +159,7 @@ export class Mirror {
     await journal.stored();
   }
 
-  #collect({ events }: HostBatch): Promise<void> | undefined {
+  #collect({ events }: Batch): Promise<void> | undefined {
     const end = events.findLast((event) => event.type === 'end' && event.changes);
     return end?.type === 'end' && end.changes && !this.#stopped
       ? this.#parts.courier.collect(this.#id, end.changes)
@@ -190,18 +195,19 @@ export class Mirror {
     this.sync();
   }
 
-  async #read(rpc: RpcPeer, wait: boolean): Promise<HostBatch> {
+  async #read(rpc: RpcPeer, wait: boolean): Promise<Batch> {
     const { task, notes } = this.#record;
     const after = notes.cursor ?? 0;
-    const answer = await rpc.call('host/read', { id: this.#id, after, wait });
-    const batch = validate(HostBatch, answer, `events from ${task.peer}`);
+    const attempt = this.#parts.mesh.isSelf(task.callerId) ? undefined : notes.attempt;
+    const answer = await rpc.call('host/read', { id: this.#id, after, wait, attempt });
+    const batch = validate(task.callerId === this.peerId ? Batch : HostBatch, answer, `events from ${task.peer}`);
     await this.#collect(batch);
     this.#copy(batch, after);
     return batch;
   }
 
   /** Batches may overlap, since a read and a submit can be in flight together. */
-  #copy({ events, last }: HostBatch, after: number): void {
+  #copy({ events, last }: Batch, after: number): void {
     if (this.#stopped) return;
     const { journal, finish } = this.#parts;
     const cursor = this.#record.notes.cursor ?? 0;
@@ -209,9 +215,19 @@ export class Mirror {
     journal.note(this.#id, { cursor: last });
     for (const event of events.slice(Math.max(0, cursor - after))) {
       if (this.#stopped) return;
+      if (ROUTING.includes(event.type)) continue;
       if (event.type === 'end') finish(this.#id, event);
+      else if (event.type === 'moved') this.#startOver(event.error);
       else if (event.type !== 'prompt' || !journal.hasTurn(this.#id, event.turn.id)) journal.append(this.#id, event);
     }
+  }
+
+  /** The task was moved within the peer's own journal, so that is still the one to read. */
+  #startOver(error: Problem): void {
+    const { peer = '', agent } = this.#record.task;
+    for (const { id } of this.#record.pending) this.#sent.add(id);
+    this.#parts.journal.append(this.#id, { type: 'moved', error });
+    this.#parts.journal.append(this.#id, { type: 'placed', on: { peerId: this.peerId, peer, agent } });
   }
 
   #endWhere(matches: (turn: string) => boolean, ending: Ending): void {

@@ -48,8 +48,8 @@ export class RemoteHost implements TaskHost {
     this.#mesh.link(this.#journal.get(id).task.peerId)?.rpc.notify('_acpmesh/host/release', { id });
   }
 
-  async refresh(id: string): Promise<void> {
-    await within(REFRESH_MS, this.#mirror(id).catchUp());
+  refresh(id: string): Promise<'gone' | undefined> {
+    return within(REFRESH_MS, this.#mirror(id).catchUp());
   }
 
   /** Stops following a task that has been moved or deleted. */
