@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { poll } from '../src/base/async.ts';
+import { messageOf } from '../src/base/errors.ts';
 import { onStop, program, startNode, stopAll, type TestNode } from '../tests/support/nodes.ts';
 import { startTestnet } from '../tests/support/testnet.ts';
 import { median, timed } from './statistics.ts';
@@ -15,6 +16,17 @@ const REST_MS = 12_000;
 const IDLE_MS = 15_000;
 
 const atMost = (must: number): Target => ({ of: 'figure', bound: 'at most', must });
+
+/** On an overloaded machine a join can pair, and then give up before its link is made. */
+async function joined(node: TestNode, inviter: TestNode): Promise<boolean> {
+  try {
+    await node.join(inviter);
+    return true;
+  } catch (error) {
+    if (messageOf(error).includes('is paired')) return false;
+    throw error;
+  }
+}
 
 async function converged(nodes: TestNode[]): Promise<void> {
   for (const node of nodes) {
@@ -60,20 +72,26 @@ async function grow(sizes: number[]): Promise<Row[]> {
   const rows: Row[] = [];
   for (const size of sizes) {
     const fresh: TestNode[] = [];
+    let late = 0;
     for (const host of net.hosts.slice(nodes.length, size))
       fresh.push(await startNode(host.name, { agents }, { host }));
     for (const node of fresh) {
       // Through the newest member, so that admissions have to spread.
       const inviter = nodes.at(-1);
-      if (inviter) await node.join(inviter);
+      if (inviter && !(await joined(node, inviter))) late += 1;
       nodes.push(node);
     }
-    const joined = {
+    const linked = {
       work: 'last join to all links up, ms',
       ours: await timed(() => converged(nodes)),
       target: atMost(10_000),
     };
-    const measured = [joined, ...(await idle(nodes)), ...(await fanout(nodes[0] ?? assert.fail(), size))];
+    const measured = [
+      linked,
+      { work: 'joins that gave up waiting for their link', ours: late, target: atMost(0) },
+      ...(await idle(nodes)),
+      ...(await fanout(nodes[0] ?? assert.fail(), size)),
+    ];
     rows.push(...measured.map((row) => ({ ...row, work: `${size} nodes: ${row.work}` })));
   }
   return rows;

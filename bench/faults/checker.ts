@@ -10,7 +10,11 @@ type Check = (evidence: Evidence) => Iterable<string>;
 
 function groupBy<T>(items: T[], key: (item: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();
-  for (const item of items) groups.set(key(item), [...(groups.get(key(item)) ?? []), item]);
+  for (const item of items) {
+    const group = groups.get(key(item)) ?? [];
+    groups.set(key(item), group);
+    group.push(item);
+  }
   return groups;
 }
 
@@ -69,8 +73,11 @@ function* disputed(evidence: Evidence) {
     if (node !== callers.get(id) && views.get(id)?.some(({ moved }) => moved)) continue;
     const ends = events.filter(({ type }) => type === 'end');
     const [seen, final] = [ends.at(-1)?.state, views.get(id)?.[0]?.state];
+    // A follow-up can reach the running node after another member has seen the first turn end.
+    const early = node !== callers.get(id) && ends.length > 0 && ends.length < (views.get(id)?.[0]?.turns ?? 0);
     if (new Set(ends.map(({ turn }) => turn)).size < ends.length) yield `a turn of ${id} ended twice on ${node}`;
-    else if (final && seen !== final) yield `a watcher on ${node} saw ${id} end as ${seen}, but it is ${final}`;
+    else if (final && !early && seen !== final)
+      yield `a watcher on ${node} saw ${id} end as ${seen}, but it is ${final}`;
   }
 }
 

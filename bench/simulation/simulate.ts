@@ -80,16 +80,17 @@ export async function simulate(scenario: Scenario) {
   return { ...counts, waits, ideal: idealWaits(jobs, sum(slots)) };
 }
 
-const SCENARIOS: Pick<Scenario, 'load' | 'staleMs' | 'policy'>[] = [
-  { load: 0.9, staleMs: 0, policy: 'lowest-load' },
-  { load: 0.9, staleMs: 5000, policy: 'lowest-load' },
-  { load: 1.5, staleMs: 5000, policy: 'lowest-load' },
+const SCENARIOS = [
+  { workers: 1000, load: 0.9 },
+  // A caller whose tasks wait stands in line at every agent, which is slow to simulate for a thousand.
+  { workers: 100, load: 1.5 },
 ];
 
 export async function simulation({ scale }: { scale: number }): Promise<Row[]> {
-  const size = { seed: 1, workers: Math.round(1000 * scale), jobs: Math.round(6000 * scale) };
+  const scenario = { seed: 1, staleMs: 5000, policy: 'lowest-load' } as const;
   const rows: Row[] = [];
-  for (const scenario of SCENARIOS) {
+  for (const { workers, load } of SCENARIOS) {
+    const size = { workers: Math.round(workers * scale), jobs: Math.round(workers * 6 * scale), load };
     const before = process.cpuUsage();
     const { waits, ideal, refusals, reservations } = await simulate({ ...size, ...scenario }).finally(stopAll);
     const { user, system } = process.cpuUsage(before);
@@ -97,7 +98,7 @@ export async function simulation({ scale }: { scale: number }): Promise<Row[]> {
       ours: of(waits),
       baseline: of(ideal) > 0 ? { name: 'ideal central queue', figure: of(ideal) } : undefined,
     });
-    const title = `${size.workers} workers, load ${scenario.load}, reports ${scenario.staleMs} ms late, ${scenario.policy}`;
+    const title = `${size.workers} workers, load ${load}`;
     rows.push(
       { work: `${title}: mean wait, ms`, ...versus((all) => sum(all) / all.length) },
       { work: '  99th percentile, ms', ...versus((all) => percentile(all, 0.99)) },
