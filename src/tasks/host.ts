@@ -1,10 +1,12 @@
-import type { Answer, End } from './task.ts';
+import type { Answer, End, Ending } from './task.ts';
 
 export interface CancelOptions {
   /** Default: every turn that has not ended. */
   turns?: string[];
   /** A follow-up is expected, so keep the process of an agent that cannot resume a session. */
   keep?: boolean;
+  /** How the turns end if they run on this node. Default: cancelled. */
+  ending?: Ending;
 }
 
 /**
@@ -19,8 +21,8 @@ export interface TaskHost {
   cancel(id: string, options: CancelOptions): void;
   /** Frees what was kept for a follow-up. One can still be sent. */
   release(id: string): void;
-  /** Brings the journal up to date, if the truth is elsewhere. */
-  refresh?(id: string): Promise<void>;
+  /** Brings the journal up to date, if the truth is elsewhere. `gone` means that it is no longer there. */
+  refresh?(id: string): Promise<'gone' | undefined>;
 }
 
 /** Records the end of a turn, unless the task is moved elsewhere instead. */

@@ -89,8 +89,8 @@ export class LocalHost implements TaskHost {
     throw new MeshError('conflict', `Task ${shortId(id)} has no such open permission request.`);
   }
 
-  cancel(id: string, { turns, keep }: CancelOptions): void {
-    this.#endAll(id, CANCELLED, turns, keep);
+  cancel(id: string, { turns, keep, ending = CANCELLED }: CancelOptions): void {
+    this.#endAll(id, ending, turns, keep);
   }
 
   release(id: string): void {

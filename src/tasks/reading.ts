@@ -37,3 +37,11 @@ export function answerOf(journal: Journal, id: string): string {
     after = last;
   }
 }
+
+/** It may read the whole task, so it is for rare paths. */
+export function hasStoredTurn(journal: Journal, id: string, turn: string): boolean {
+  for (let batch = journal.batch(id, 0); batch.events.length > 0; batch = journal.batch(id, batch.last)) {
+    if (batch.events.some((event) => event.type === 'prompt' && event.turn.id === turn)) return true;
+  }
+  return false;
+}

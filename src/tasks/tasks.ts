@@ -1,6 +1,6 @@
 import { promptText } from '../acp/updates.ts';
 import type { AgentRegistry } from '../agents/registry.ts';
-import { MeshError, type Problem } from '../base/errors.ts';
+import { MeshError, type Problem, problemOf } from '../base/errors.ts';
 import { shortId } from '../base/ids.ts';
 import type { PermissionPolicy } from '../base/policy.ts';
 import type { Mesh } from '../mesh/mesh.ts';
@@ -13,7 +13,7 @@ import { GroupHost } from './group-host.ts';
 import type { CancelOptions, Finish, Router, TaskHost } from './host.ts';
 import type { Journal } from './journal.ts';
 import { LocalHost } from './local-host.ts';
-import { answerOf } from './reading.ts';
+import { answerOf, hasStoredTurn } from './reading.ts';
 import { type Notes, newRecord, type TaskRecord } from './record.ts';
 import { RemoteHost } from './remote-host.ts';
 import type { Answer, Placement, Task, TaskSummary, Turn } from './task.ts';
@@ -165,7 +165,10 @@ export class Tasks<R extends Router = Router> {
     try {
       await this.journal.stored();
     } catch (error) {
-      this.cancel(id, { turns: [turn] });
+      // A repeat of a turn that is on disk is no refusal: the turn may have run, and a caller would run it elsewhere.
+      if (hasStoredTurn(this.journal, id, turn)) return;
+      // As a calling node records it.
+      this.cancel(id, { turns: [turn], ending: { state: 'failed', error: problemOf(error) } });
       throw error;
     }
   }
@@ -188,9 +191,10 @@ export class Tasks<R extends Router = Router> {
   }
 
   /** A copy is followed only while it is open, so another member may have continued it since. */
-  async refresh(id: string): Promise<void> {
-    await this.#host(id).refresh?.(id);
+  async refresh(id: string): Promise<'gone' | undefined> {
+    const outcome = await this.#host(id).refresh?.(id);
     await this.journal.stored().catch(() => undefined);
+    return outcome;
   }
 
   /** Whether the truth about the task is here, rather than a copy. */

@@ -19,7 +19,8 @@ export type HostBatch = z.infer<typeof HostBatch>;
 
 export const Submitted = HostBatch.extend({ agent: Name.optional() });
 
-export const Read = z.object({ id: Id, after, wait: z.boolean().default(true) });
+/** Each attempt at a task has its own numbering, so a reader who is not its caller says which one it means. */
+export const Read = z.object({ id: Id, after, wait: z.boolean().default(true), attempt: z.int().min(0).optional() });
 
 export const AnswerRequest = Answer.extend({ id: Id });
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Offers } from '../../agents/offers.ts';
+import { MeshError } from '../../base/errors.ts';
 import { findOwned } from '../../tasks/lookup.ts';
 import { ownedRecord, serveCancel, serveForget, serveRead, serveSubmit } from '../../tasks/serving.ts';
 import { Batch, Id } from '../../tasks/task.ts';
@@ -26,7 +27,11 @@ export const hostOperations = {
     access: 'member',
     input: Read,
     output: Batch,
-    run: ({ id, after, wait }, { node, call }) => serveRead(node.tasks, id, after, wait, call.signal),
+    run({ id, after, wait, attempt }, { node: { tasks }, call }) {
+      if (attempt !== undefined && attempt !== (ownedRecord(tasks, id).notes.attempt ?? 0))
+        throw new MeshError('not_found', `It has been started again. See: acpmesh show ${id}`);
+      return serveRead(tasks, id, after, wait, call.signal);
+    },
   }),
 
   'host/answer': operation({
@@ -115,7 +120,7 @@ export const hostOperations = {
   'host/find': operation({
     summary: 'Search the tasks that run here',
     access: 'member',
-    input: z.union([z.object({ prefix: z.string().min(1).max(64) }), TaskQuery]),
+    input: z.union([z.object({ prefix: z.string().min(1).max(64) }), z.object({ started: Id }), TaskQuery]),
     output: Found,
     run: (query, { node }) => findOwned(node.tasks, query),
   }),

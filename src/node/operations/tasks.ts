@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { within } from '../../base/async.ts';
 import { MAX_SECONDS } from '../../base/limits.ts';
-import { findOnPeers, locate } from '../../tasks/lookup.ts';
+import { findOnPeers, locate, locateCurrent } from '../../tasks/lookup.ts';
 import { nextBatch, until } from '../../tasks/reading.ts';
 import type { TaskRecord } from '../../tasks/record.ts';
 import { isOpen } from '../../tasks/state.ts';
@@ -26,11 +26,7 @@ export const TaskQuery = z.object({
   parent: Id.optional().describe('Only the children of this task'),
 });
 
-export async function current(prefix: string, { node: { tasks } }: Context): Promise<string> {
-  const id = await locate(tasks, prefix);
-  if (!isOpen(tasks.journal.get(id))) await tasks.refresh(id);
-  return id;
-}
+export const current = (prefix: string, { node }: Context): Promise<string> => locateCurrent(node.tasks, prefix);
 
 /** Waits for `ready`, but no longer than `ms`. */
 async function awaitTask(id: string, ms: number, ready: (record: TaskRecord) => boolean, context: Context) {
