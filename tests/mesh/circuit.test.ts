@@ -45,6 +45,10 @@ test('data streams flow both ways through a relay, far past its default limit', 
   const { wire } = await through(hub, a, b);
   wire.claim();
   expect(wire).toMatchObject({ peerId: b.id, via: 'relay', host: undefined });
+  // Strangers may send only so much.
+  a.links.set(b.id, wire);
+  await buffer((await wire.open('rpc')).end('hello'));
+  b.links.set(a.id, b.callers.get(a.id));
   const bytes = randomBytes(24 << 20);
   const echo = async (end) => digest(await buffer((await end.open('data')).end(bytes)));
   expect(await Promise.all([echo(wire), echo(wire)])).toEqual([digest(bytes), digest(bytes)]);
