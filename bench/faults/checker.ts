@@ -55,7 +55,10 @@ function* repeated({ requests, runs }: Evidence) {
 
 /** A follow-up that was refused, or cancelled before it left, is known to its sender alone. */
 function informed<T extends View>(views: T[]): T[] {
-  const unsent = views.find(({ turns, state, text }) => turns > 1 && text === '' && /^(failed|cancelled)$/.test(state));
+  // It has no answer of its own: there is none, or that of the turn which was running when it was refused.
+  const unanswered = (view: T) =>
+    view.text === '' || views.some(({ turns, text }) => turns < view.turns && text === view.text);
+  const unsent = views.find((view) => view.turns > 1 && unanswered(view) && /^(failed|cancelled)$/.test(view.state));
   return views.filter(({ turns, state }) => !unsent || turns >= unsent.turns || !ENDED.includes(state));
 }
 
@@ -72,7 +75,12 @@ function* disputed(evidence: Evidence) {
     // Only the caller's watchers follow a task from one attempt to the next.
     if (node !== callers.get(id) && views.get(id)?.some(({ moved }) => moved)) continue;
     const ends = events.filter(({ type }) => type === 'end');
-    const [seen, final] = [ends.at(-1)?.state, views.get(id)?.[0]?.state];
+    // A follow-up that is refused ends before the first turn does, and still decides the state.
+    const refused = ends.length > 1 && ends.at(-1)?.turn === 'first' && ends.at(-1)?.state === 'completed';
+    const [seen, final] = [
+      ends.at(refused && ends.at(-2)?.state === 'failed' ? -2 : -1)?.state,
+      views.get(id)?.[0]?.state,
+    ];
     // A follow-up can reach the running node after another member has seen the first turn end.
     const early = node !== callers.get(id) && ends.length > 0 && ends.length < (views.get(id)?.[0]?.turns ?? 0);
     if (new Set(ends.map(({ turn }) => turn)).size < ends.length) yield `a turn of ${id} ended twice on ${node}`;

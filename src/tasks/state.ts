@@ -11,6 +11,8 @@ export interface Progress {
   /** Turns that have not ended, oldest first. */
   pending: { id: string; accepted?: boolean; begun?: boolean }[];
   unreachable?: boolean;
+  /** Why the latest turn failed while earlier ones were still open. Their endings must not hide that. */
+  refusal?: Problem;
 }
 
 export const isOpen = ({ pending }: Progress): boolean => pending.length > 0;
@@ -51,6 +53,7 @@ export function applyEvent(progress: Progress, event: TaskEvent): void {
     case 'prompt':
       if (pending.length === 0) clearAnswer(progress);
       pending.push({ id: event.turn.id });
+      progress.refusal = undefined;
       if (task.turns === 0) task.dir = event.turn.dir;
       task.turns += 1;
       task.permissions = event.turn.permissions;
@@ -72,6 +75,7 @@ export function applyEvent(progress: Progress, event: TaskEvent): void {
       break;
     case 'end':
       if (!turn) break;
+      if (pending.length > 1 && turn === pending.at(-1) && event.state === 'failed') progress.refusal ??= event.error;
       pending.splice(pending.indexOf(turn), 1);
       if (turn.begun || pending.length === 0) task.requests = [];
       task.state = event.state;
@@ -84,6 +88,8 @@ export function applyEvent(progress: Progress, event: TaskEvent): void {
       task.check = event.check;
       task.winner = event.winner;
       task.usage = addUsage(task.usage, event.usage);
+      if (progress.refusal && event.state === 'completed')
+        Object.assign(task, { state: 'failed', error: progress.refusal });
       break;
     case 'child':
       task.children = [...(task.children ?? []), event.id];

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { LineChannel } from '../../src/acp/channel.ts';
@@ -20,7 +21,11 @@ const DATA_MIB = 1024;
 async function cappedNode(agents = {}, dataMiB = DATA_MIB) {
   const env = { NODE_OPTIONS: `--max-old-space-size=${HEAP_MIB}` };
   const node = await startNode('gpu', { agents: { a: testAgent({}, { reuse: true }), ...agents } }, { env });
-  execFileSync('prlimit', [`--pid=${node.pid}`, `--data=${dataMiB * MIB}`]);
+  // The limit also counts what is mapped but never touched, which on Node 24 is hundreds of megabytes from the start.
+  const status = readFileSync(`/proc/${node.pid}/status`, 'utf8');
+  const bytes = (field) => Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)[1]) * 1024;
+  const untouched = bytes('VmData') - bytes('RssAnon');
+  execFileSync('prlimit', [`--pid=${node.pid}`, `--data=${dataMiB * MIB + untouched}`]);
   return node;
 }
 

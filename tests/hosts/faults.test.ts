@@ -5,16 +5,18 @@ import { check } from '../../bench/faults/checker.ts';
 import { startCluster } from '../../bench/faults/cluster.ts';
 import { ALL_FAULTS, withFullDisk } from '../../bench/faults/faults.ts';
 import { readLedger } from '../../bench/faults/inspect.ts';
-import { chooseSeed, faultRun, gather } from '../../bench/faults/run.ts';
+import { faultRun, gather } from '../../bench/faults/run.ts';
 import { connect } from '../../src/client/client.ts';
 import { describeOnHosts } from '../support/hosts.ts';
 import { onStop } from '../support/nodes.ts';
 
 const JOBS = 500;
+/** Fixed, so that a change is judged on the same faults as the last. `npm run bench -- faults` draws new ones. */
+const SEED = 84_801;
 
 describeOnHosts('five hosts under faults', () => {
   test('every promise holds through every kind of fault', { timeout: 400_000 }, async () => {
-    const seed = chooseSeed();
+    const seed = Number(process.env.ACPMESH_SEED ?? SEED);
     console.log(`The fault run has ACPMESH_SEED=${seed}`);
     const plan = { seed, jobs: JOBS, perSecond: 12, faults: ALL_FAULTS };
     const { report, history, evidence } = await faultRun(await startCluster(), plan);

@@ -84,3 +84,15 @@ test('events wait out a full disk, unseen, and are then stored whole', async () 
   await journal.stored();
   expect(journal.batch('t', 0).events).toHaveLength(1);
 });
+
+test('a follow-up that was refused is not hidden by the turn before it completing later', () => {
+  const record = newRecord({ id: 't', kind: 'task', title: '', caller: 'a', callerId: 'a' }, {});
+  const prompt = (id) => ({ type: 'prompt', turn: { id } });
+  const end = (turn, state, error) => ({ type: 'end', turn, state, error });
+  const error = { code: 'storage', message: 'The disk is full.' };
+  for (const event of [prompt('1'), prompt('2'), end('2', 'failed', error), end('1', 'completed')])
+    applyEvent(record, event);
+  expect(record.task).toMatchObject({ state: 'failed', error });
+  for (const event of [prompt('3'), end('3', 'completed')]) applyEvent(record, event);
+  expect(record.task).toMatchObject({ state: 'completed', error: undefined });
+});
